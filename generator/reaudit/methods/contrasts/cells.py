@@ -1,0 +1,105 @@
+"""A cell is one study's subjects in one group. Its difference between arms is the unit of pooling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from reaudit.methods.inference import ratio
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Subjects × features, with each subject's arm, covariates and code.
+
+    The effect is the coefficient of `case` in a regression on it and the covariates. With no
+    covariates that is the difference in means, and `weight` is n₁n₀/(n₁+n₀).
+    """
+
+    values: np.ndarray
+    case: np.ndarray
+    covariates: np.ndarray
+    subjects: np.ndarray
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        centred = self.covariates - self.covariates.mean(axis=0)
+        spread = centred.std(axis=0)
+        varying = spread > 1e-9 * np.abs(self.covariates).max(axis=0)
+        ones = np.ones((len(self.case), 1))
+        return linalg.orth(np.hstack([ones, centred[:, varying] / spread[varying]]))
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """The values, less what the covariates explain. A constant feature is exactly zero."""
+        residuals = self.values - self._basis @ (self._basis.T @ self.values)
+        residuals[:, np.abs(residuals).max(axis=0) < 1e-10] = 0
+        return residuals
+
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        return self.case - self._basis @ (self._basis.T @ self.case)
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.exposure @ self.exposure)
+
+    @property
+    def df(self) -> int:
+        return len(self.case) - self._basis.shape[1] - 1
+
+    @property
+    def estimable(self) -> bool:
+        """False where the covariates determine the arm, or use up the subjects."""
+        return self.weight > 1e-8 and self.df > 0
+
+    @cached_property
+    def effect(self) -> np.ndarray:
+        return self.exposure @ self.adjusted / self.weight
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self.adjusted - np.outer(self.exposure, self.effect)
+
+    @cached_property
+    def residual_variance(self) -> np.ndarray:
+        return np.einsum("ij,ij->j", self.residuals, self.residuals) / self.df
+
+    @cached_property
+    def influence(self) -> np.ndarray:
+        """Each subject's share of the error in weight × effect, corrected for leverage (HC2)."""
+        leverage = (self._basis**2).sum(axis=1) + self.exposure**2 / self.weight
+        scale = self.exposure / np.sqrt(np.maximum(1 - leverage, 1e-8))
+        return scale[:, None] * self.residuals
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """An effect over cells. With one cell, `robust` is Welch's variance and `plain` Student's."""
+
+    effect: np.ndarray
+    robust: np.ndarray
+    plain: np.ndarray
+    df: np.ndarray
+
+    @property
+    def se(self) -> np.ndarray:
+        """The larger of the two: Welch's fails on sparse features, Student's on unequal spread."""
+        return np.sqrt(np.maximum(self.robust, self.plain))
+
+
+def pool(cells: Sequence[Cell]) -> Pooled:
+    """Average the cells' effects by their weights, with Satterthwaite's degrees of freedom."""
+    total = sum(cell.weight for cell in cells)
+    arms = [(cell, arm) for cell in cells for arm in (cell.case, ~cell.case)]
+    parts = np.array([(cell.influence[arm] ** 2).sum(axis=0) for cell, arm in arms]) / total**2
+    dfs = np.array([(arm.sum() - 1) * cell.df / (len(arm) - 2) for cell, arm in arms])
+    robust = parts.sum(axis=0)
+    return Pooled(
+        effect=np.sum([cell.weight * cell.effect for cell in cells], axis=0) / total,
+        robust=robust,
+        plain=np.sum([cell.weight * cell.residual_variance for cell in cells], axis=0) / total**2,
+        df=ratio(robust**2, (parts**2 / dfs[:, None]).sum(axis=0), otherwise=dfs.sum()),
+    )

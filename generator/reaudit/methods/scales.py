@@ -1,0 +1,42 @@
+"""Scales on which compositions are compared. Rows are samples."""
+
+import numpy as np
+
+PSEUDO = 1e-5
+
+
+def proportions(values: np.ndarray) -> np.ndarray:
+    """Each sample divided by its total. An empty sample stays empty."""
+    totals = values.sum(axis=1, keepdims=True)
+    return values / np.where(totals > 0, totals, 1)
+
+
+def clr(values: np.ndarray) -> np.ndarray:
+    """Centred log-ratios of the proportions."""
+    logs = np.log(proportions(values) + PSEUDO)
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def nonzero_logs(values: np.ndarray) -> np.ndarray:
+    """Logarithms, with NaN for zeros."""
+    return np.log(values, out=np.full(values.shape, np.nan), where=values > 0)
+
+
+def row_medians(values: np.ndarray) -> np.ndarray:
+    """The median of each row's values other than NaN; NaN where it has none."""
+    ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
+    rows = np.arange(len(values))
+    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
+
+
+def size_factors(shares: np.ndarray) -> np.ndarray:
+    """Per sample, the median ratio of its non-zero features to their non-zero geometric means."""
+    logs = nonzero_logs(shares)
+    reference = np.nansum(logs, axis=0) / np.maximum((shares > 0).sum(axis=0), 1)
+    return np.exp(np.nan_to_num(row_medians(logs - reference)))
+
+
+def median_ratio(values: np.ndarray) -> np.ndarray:
+    """Log proportions after size factors. Unlike CLR, a zero is the same in every sample."""
+    shares = proportions(values)
+    return np.log(shares / size_factors(shares)[:, None] + PSEUDO)

@@ -1,0 +1,109 @@
+"""Select samples by their metadata: the one meaning of `where`, `case` and `control`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from reaudit.errors import InputError, listed, under, unknown
+
+Selector = Mapping[str, Any]
+_OPERATORS = ("min", "max", "not", "missing")
+
+
+def select(metadata: pd.DataFrame, selector: Selector, *, keep_blank: bool = False) -> pd.Series:
+    """Which rows meet every condition.
+
+    A condition is a value, a list of values, or a mapping of `min`, `max`, `not` and `missing`.
+    `keep_blank` lets a blank pass `not`: right for a filter, wrong for an arm of a comparison.
+    """
+    if not selector:
+        raise InputError("a selector needs at least one column, as in {diagnosis: CD}")
+    chosen = pd.Series(True, metadata.index)
+    for name, condition in selector.items():
+        with under(name):
+            chosen &= _meets(column(metadata, name), condition, keep_blank)
+    if not chosen.any():
+        found = "; ".join(f"{name} holds {listed(_levels(metadata[name]))}" for name in selector)
+        raise InputError(f"this selector matches no sample: {found}")
+    return chosen
+
+
+def column(metadata: pd.DataFrame, name: str) -> pd.Series:
+    """A metadata column, or an error that suggests the nearest."""
+    if name not in metadata:
+        raise InputError(unknown("column", name, metadata, "the metadata"))
+    return metadata[name]
+
+
+def combined(metadata: pd.DataFrame, names: str | Sequence[str]) -> pd.Series:
+    """One label per row from one column or several; missing where any of them is."""
+    first, *rest = (
+        (values := column(metadata, name)).astype(str).where(values.notna())
+        for name in ([names] if isinstance(names, str) else names)
+    )
+    return first.str.cat(rest, sep=" / ") if rest else first
+
+
+def numbers(values: pd.Series) -> pd.Series:
+    """A metadata column as numbers; any other text in it is an error."""
+    parsed = pd.to_numeric(values, errors="coerce")
+    if (wrong := parsed.isna() & values.notna()).any():
+        raise InputError(
+            f'column "{values.name}" must hold numbers, but has {listed(_levels(values[wrong]))}'
+        )
+    return parsed.astype(float)
+
+
+def _levels(values: pd.Series) -> list[str]:
+    return sorted(values.dropna().astype(str).unique())
+
+
+def _meets(values: pd.Series, condition: Any, keep_blank: bool) -> pd.Series:
+    if not isinstance(condition, Mapping):
+        return _among(values, condition if isinstance(condition, list | tuple) else [condition])
+    if not condition:
+        raise InputError(f"give a value, or one of {listed(_OPERATORS)}")
+    chosen = pd.Series(True, values.index)
+    for operator, operand in condition.items():
+        if operator not in _OPERATORS:
+            raise InputError(unknown("operator", operator, _OPERATORS), key=(operator,))
+        if operator == "not":
+            chosen &= ~_meets(values, operand, keep_blank) & (keep_blank | values.notna())
+        elif operator == "missing" and isinstance(operand, bool):
+            chosen &= values.isna() == operand
+        elif operator != "missing" and type(operand) in (int, float):
+            chosen &= (
+                numbers(values) >= operand if operator == "min" else numbers(values) <= operand
+            )
+        else:
+            needed = "true or false" if operator == "missing" else "a number"
+            raise InputError(f'`{operator}` takes {needed}, not "{operand}"', key=(operator,))
+    return chosen
+
+
+def _among(values: pd.Series, wanted: Sequence[Any]) -> pd.Series:
+    levels, matched = _levels(values), set()
+    for value in wanted:
+        if value is None:
+            raise InputError("no value is given; for blank cells write {missing: true}")
+        if not (same := [level for level in levels if _equal(level, value)]):
+            message = unknown("value", value, levels, f'column "{values.name}"')
+            found = f" The values found are {listed(levels, 20)}" if message.endswith("?") else ""
+            raise InputError(message + found)
+        matched.update(same)
+    folded = {level.casefold() for level in matched}
+    if others := [level for level in levels if level.casefold() in folded and level not in matched]:
+        raise InputError(
+            f'column "{values.name}" holds {listed(others)} as well as {listed(sorted(matched))}; '
+            "list every spelling, or correct the metadata"
+        )
+    return values.astype(str).isin(matched) & values.notna()
+
+
+def _equal(level: str, value: Any) -> bool:
+    if isinstance(value, bool):
+        return level.casefold() == str(value).casefold()
+    if isinstance(value, int | float):
+        return bool(pd.to_numeric(level, errors="coerce") == value)
+    return level == str(value)
