@@ -1,0 +1,78 @@
+"""Rules on who was compared with whom, and inside which groups."""
+
+from reaudit.audit.rules import rule
+from reaudit.errors import listed
+from reaudit.results.facts.design import AcrossStudies, Arms, Grouped, SamplesAsUnits, WithinStudies
+
+FEWEST_SUBJECTS = 10
+LARGEST_WEIGHT = 0.9
+BALANCE = 0.02
+
+
+@rule("same-axis", "blocks", Grouped)
+def same_axis(fact: Grouped) -> str | None:
+    if fact.strata != "as_given":
+        return None
+    if fact.shared_features:
+        overlap = f"{fact.shared_features:,} of the {fact.tested_features:,} features being tested"
+    elif fact.same_measurements:
+        overlap = f"the same measurements as the tested features ({listed(fact.same_measurements)})"
+    else:
+        return None
+    return (
+        f"The groups in {fact.source} were built from {overlap}. The outcome moves people between "
+        "such groups, so unaffected features look affected inside them. Test with "
+        "`strata: guarded`, or without groups."
+    )
+
+
+@rule("study-confounded", "blocks", AcrossStudies)
+def study_confounded(fact: AcrossStudies) -> str | None:
+    if not sum(fact.cases) or not sum(fact.controls):
+        return None
+    mix = zip(fact.cases, fact.controls, strict=True)
+    mismatch = sum(abs(a / sum(fact.cases) - b / sum(fact.controls)) for a, b in mix) / 2
+    if not any(map(min, fact.cases, fact.controls)):
+        return (
+            "No study holds both cases and controls, so the outcome cannot be told from the study. "
+            "Add controls from the cases' own studies."
+        )
+    if mismatch <= BALANCE:
+        return None
+    return (
+        f"Cases and controls were pooled over {len(fact.cases)} studies, and {mismatch:.0%} of the "
+        "cases would have to change study for the arms to match. Differences between studies then "
+        "pass for the outcome. Compare within each study."
+    )
+
+
+@rule("repeated-subjects", "blocks", SamplesAsUnits)
+def repeated_subjects(fact: SamplesAsUnits) -> str | None:
+    if fact.n_samples <= fact.n_subjects:
+        return None
+    return (
+        f"{fact.n_samples:,} samples count as independent, but they come from {fact.n_subjects:,} "
+        "subjects, which makes the evidence look stronger than it is. Take the subject as the unit."
+    )
+
+
+@rule("single-study", "cautions", WithinStudies)
+def single_study(fact: WithinStudies) -> str | None:
+    if fact.weight < LARGEST_WEIGHT:
+        return None
+    share = "alone" if fact.n_studies == 1 else f"with {fact.weight:.0%} of the weight"
+    return f"{fact.largest} carries the result {share}{_place(fact.place)}. Replicate it in another study."
+
+
+@rule("small-group", "cautions", Arms)
+def small_group(fact: Arms) -> str | None:
+    if fact.smallest >= FEWEST_SUBJECTS:
+        return None
+    return (
+        f"One arm has only {fact.smallest} subjects{_place(fact.place)}, so a few people can decide "
+        f"the result. Aim for at least {FEWEST_SUBJECTS}."
+    )
+
+
+def _place(place: str) -> str:
+    return f", {place}" if place else ""

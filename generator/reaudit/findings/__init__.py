@@ -1,0 +1,1 @@
+"""Parse finding files and `datasets.yml`, with line numbers, and evaluate expressions."""

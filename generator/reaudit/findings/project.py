@@ -1,0 +1,177 @@
+"""A whole project: every finding and dataset, with their references checked and ordered."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from reaudit.errors import InputError, nearest, require_choice, unknown
+from reaudit.findings.datasets import DatasetSpec
+from reaudit.findings.finding import Finding, read_finding
+from reaudit.findings.source import Source, parse_yaml, read_text
+from reaudit.kinds import kind, kind_names
+from reaudit.kinds.base import Kind
+from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Names, references
+
+SECTIONS = ("claims", "tensions", "directions", "objections", "analyses")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    finding: Finding
+    name: str
+    params: Kind
+
+    @cached_property
+    def upstream(self) -> list[str]:
+        return sorted({str(name) for _, name in references(self.params, AnalysisName)})
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return sorted({str(name) for _, name in references(self.params, DatasetName)})
+
+
+@dataclass(frozen=True)
+class Project:
+    """`datasets` and `analyses` are in dependency order. Analyses are named "finding/analysis"."""
+
+    root: Path
+    datasets_file: Source
+    datasets: dict[str, DatasetSpec]
+    findings: dict[str, Finding]
+    analyses: dict[str, Analysis]
+
+    def ids(self, section: str) -> Collection[str]:
+        """Every "finding/id" in one section."""
+        return self._ids[section]
+
+    def resolve(self, finding: Finding, name: str, section: str) -> list[str]:
+        """What a reference means. A `for_each` claim stands for all of its claims."""
+        qualified = name if "/" in name else f"{finding.id}/{name}"
+        owner, _, own = qualified.partition("/")
+        if qualified in self._ids[section]:
+            found = [qualified]
+        elif (
+            section == "claims"
+            and owner in self.findings
+            and own in self.findings[owner].front.claims
+        ):
+            found = [f"{owner}/{i}" for i, c in self.findings[owner].claims.items() if c.key == own]
+        else:
+            choices = [other.removeprefix(f"{finding.id}/") for other in self._ids[section]]
+            raise InputError(unknown(singular(section), name, choices))
+        require_published(finding, self.findings[owner])
+        return found
+
+    @cached_property
+    def _ids(self) -> dict[str, dict[str, None]]:
+        return {
+            section: {
+                f"{finding.id}/{name}": None
+                for finding in self.findings.values()
+                for name in getattr(finding if section == "claims" else finding.front, section)
+            }
+            for section in SECTIONS
+        }
+
+
+def singular(section: str) -> str:
+    return "analysis" if section == "analyses" else section[:-1]
+
+
+def require_published(finding: Finding, other: Finding) -> None:
+    if other.front.draft and not finding.front.draft:
+        raise InputError(f'"{other.id}" is a draft, so only other drafts may refer to it')
+
+
+def require_project(root: Path) -> None:
+    if not (root / "findings").is_dir():
+        raise InputError(f"there is no findings/ folder in {root}; start one with `reaudit init`")
+
+
+def read_project(root: Path) -> Project:
+    require_project(root)
+    folder = root / "findings"
+    findings: dict[str, Finding] = {}
+    paths: dict[str, str] = {}
+    for path in sorted(folder.rglob("*.[mM][dD]")):
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            finding = read_finding(path, root)
+            # Folders in build/ must differ on file systems that ignore case.
+            if (
+                first := paths.setdefault(finding.id.lower(), finding.source.name)
+            ) != finding.source.name:
+                raise InputError(
+                    f"{first} has the same id; rename one", where=f"{finding.source.name}:1"
+                )
+            findings[finding.id] = finding
+    datasets_file, datasets = _datasets(root)
+    return Project(root, datasets_file, datasets, findings, _analyses(findings, datasets))
+
+
+def in_order(
+    needs: Mapping[str, Iterable[str]], error: Callable[[str, str], InputError]
+) -> list[str]:
+    """Names after those that they need. A cycle raises `error(message, a name in it)`."""
+    try:
+        return list(TopologicalSorter(needs).static_order())
+    except CycleError as cycle:
+        names = cycle.args[1][::-1]
+        raise error(f"a cycle: {' → '.join(names)}; remove one of these links", names[0]) from None
+
+
+def dataset_needs(spec: DatasetSpec) -> list[str]:
+    return [str(name) for _, name in references(spec, DatasetName)]
+
+
+def _datasets(root: Path) -> tuple[Source, dict[str, DatasetSpec]]:
+    name = "findings/datasets.yml"
+    if not (root / name).exists() and (root / "findings/datasets.yaml").exists():
+        raise InputError("rename this file to datasets.yml", where="findings/datasets.yaml:1")
+    source = parse_yaml(read_text(root / name, name) if (root / name).exists() else "", name)
+    if not isinstance(source.data, dict):
+        raise source.error("this file must map each dataset's name to its description")
+    names = Names("", source.data, {})
+    specs = {
+        n: source.validate(DatasetSpec, spec, n, context=names) for n, spec in source.data.items()
+    }
+    order = in_order({n: dataset_needs(spec) for n, spec in specs.items()}, source.error)
+    return source, {n: specs[n] for n in order}
+
+
+def _analyses(findings: dict[str, Finding], datasets: Collection[str]) -> dict[str, Analysis]:
+    declared = [
+        (f, name, given) for f in findings.values() for name, given in f.front.analyses.items()
+    ]
+    kinds = {}
+    for finding, name, given in declared:
+        with finding.source.at("analyses", name):
+            if "kind" not in given:
+                if slip := nearest("kind", given, cutoff=0.7):
+                    raise InputError(unknown("key", slip, ["kind"]), key=(slip,))
+                raise InputError("`kind` is required; `reaudit kinds` lists them")
+            require_choice("kind", given["kind"], kind_names())
+        kinds[f"{finding.id}/{name}"] = given["kind"]
+    analyses = {}
+    for finding, name, given in declared:
+        written = {key: value for key, value in given.items() if key not in ("kind", "contrast")}
+        with finding.source.at("analyses", name):
+            if "contrast" in given:
+                require_choice("contrast", given["contrast"], finding.front.contrasts)
+                if written.keys() & {"case", "control"}:
+                    raise InputError("give `contrast`, or `case` and `control`", key=("contrast",))
+                contrast = finding.front.contrasts[given["contrast"]]
+                written |= {"case": contrast.case, "control": contrast.control}
+            params = kind(given["kind"]).model_validate(
+                written, context=Names(finding.id, datasets, kinds)
+            )
+            analysis = analyses[f"{finding.id}/{name}"] = Analysis(finding, name, params)
+            for other in analysis.upstream:
+                require_published(finding, findings[other.partition("/")[0]])
+
+    def cycle(message: str, name: str) -> InputError:
+        return analyses[name].finding.source.error(message, "analyses", analyses[name].name)
+
+    order = in_order({name: analysis.upstream for name, analysis in analyses.items()}, cycle)
+    return {name: analyses[name] for name in order}

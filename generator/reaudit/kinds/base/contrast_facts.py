@@ -1,0 +1,69 @@
+"""The facts of a comparison between cases and controls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from reaudit.results.facts import Fact, ValuePath
+from reaudit.results.facts.design import AcrossStudies, Arms, Grouped, SamplesAsUnits, WithinStudies
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from reaudit.readers.dataset import Dataset
+
+
+def grouped(
+    about: Sequence[ValuePath], source: str, strata: str, tested: Dataset, clustered: Dataset
+) -> Grouped:
+    """How far the groups' table and the tested table are the same thing."""
+    from reaudit.readers.names import match_features
+
+    aliases = {**clustered.aliases, **tested.aliases}
+    shared = match_features(tested.table.columns, clustered.table.columns, aliases)
+    return Grouped(
+        about=about,
+        source=source,
+        strata=strata,
+        tested_features=tested.table.shape[1],
+        shared_features=len(shared),
+        same_measurements=sorted(tested.ancestors & clustered.ancestors),
+    )
+
+
+def pooled_facts(about: Sequence[ValuePath], design: pd.DataFrame) -> Iterator[Fact]:
+    """The facts of a test that ignores study and subject, from its counts per study and arm."""
+    yield SamplesAsUnits(
+        about=about, n_samples=design["n_samples"].sum(), n_subjects=design["n_subjects"].sum()
+    )
+    subjects = design["n_subjects"].unstack("arm").reindex(columns=["case", "control"])
+    cases, controls = subjects.fillna(0).astype(int).T.to_numpy().tolist()
+    yield AcrossStudies(about=about, cases=cases, controls=controls)
+
+
+def support_facts(
+    about: Sequence[ValuePath], design: pd.DataFrame, *, studies: bool, place: str = ""
+) -> Iterator[Fact]:
+    """The subjects and studies behind one estimate: the fewest under any set of labels."""
+    used = design[design["used"]]
+    parts = [part for _, part in used.groupby("strata")] if "strata" in used.index.names else [used]
+    if used.empty:
+        return
+    smallest = min(part[["n_cases", "n_controls"]].sum().min() for part in parts)
+    yield Arms(about=about, place=place, smallest=smallest)
+    if studies:
+        weights = [
+            (p["n_cases"] * p["n_controls"] / (p["n_cases"] + p["n_controls"]))
+            .groupby("study")
+            .sum()
+            for p in parts
+        ]
+        most = max(weights, key=lambda weight: weight.max() / weight.sum())
+        yield WithinStudies(
+            about=about,
+            place=place,
+            n_studies=len(most),
+            largest=most.idxmax(),
+            weight=most.max() / most.sum(),
+        )

@@ -1,0 +1,1 @@
+"""Markdown and terminal reports, from stored results. Nothing here computes."""

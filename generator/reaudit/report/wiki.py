@@ -1,0 +1,134 @@
+"""Every finding's stored document, with the look-ups that reports and pages need."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from reaudit.audit.documents import Document
+from reaudit.findings.lookups import spelled
+from reaudit.results.records import Record
+from reaudit.results.text import show
+
+# Tables are stored in order of id, and shown in order of the first of these that they have.
+_RANKING = ("q", "p")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Part of a table, as text. `total` counts the rows before `top` cut them."""
+
+    header: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    total: int
+
+
+@dataclass(frozen=True)
+class Wiki:
+    documents: Mapping[str, Document]
+    _records: dict[str, Record] = field(default_factory=dict)
+
+    def entries(
+        self, section: str, finding: str | None = None
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """("finding/id", entry) in the authors' order, for one finding or all."""
+        for owner in [finding] if finding else sorted(self.documents):
+            entries = self.documents[owner][section]
+            for name in sorted(entries, key=lambda name: entries[name]["position"]):
+                yield f"{owner}/{name}", entries[name]
+
+    def entry(self, section: str, name: str) -> dict[str, Any]:
+        owner, _, own = name.partition("/")
+        return self.documents[owner][section][own]
+
+    def record(self, analysis: str) -> Record:
+        if analysis not in self._records:
+            self._records[analysis] = Record.from_plain(self.entry("analyses", analysis))
+        return self._records[analysis]
+
+    def grid(
+        self, analysis: str, table: str, rows: Sequence[str] = (), top: int | None = None
+    ) -> Grid:
+        """The rows of a table whose index starts with `rows`, strongest first."""
+        record = self.record(analysis)
+        index, columns = record.tables[table]["index"], record.tables[table]["columns"]
+        found = [
+            row for row in record.rows(table) if [row[i] for i in index[: len(rows)]] == list(rows)
+        ]
+        if rank := next((name for name in _RANKING if name in columns), None):
+            found.sort(
+                key=lambda row: (row[rank] is None, row[rank] or 0, -abs(row.get("effect") or 0))
+            )
+        shown = found[:top]
+        header = index + [name for name in columns if any(row[name] is not None for row in shown)]
+        return Grid(
+            header,
+            [[self.shown(analysis, [name], row[name], "") for name in header] for row in shown],
+            [any(type(row[name]) in (int, float) for row in shown) for name in header],
+            len(found),
+        )
+
+    def shown(self, analysis: str, path: Sequence[str], value: Any, missing: str = "n/a") -> str:
+        return (
+            missing
+            if value is None
+            else show(value, p=self.record(analysis).lineage.tag(path) == "p")
+        )
+
+    def scalars(self, analysis: str) -> list[tuple[str, str]]:
+        """An analysis's values outside its tables: each one's name, and its text."""
+        record = self.record(analysis)
+
+        def walk(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+            for key, value in node.items():
+                if not isinstance(value, dict):
+                    yield spelled("", (*path, key)).lstrip("."), self.shown(analysis, [key], value)
+                elif ".".join((*path, key)) not in record.tables:
+                    yield from walk(value, (*path, key))
+
+        return list(walk(record.values, ()))
+
+    def evidence(self, claim: dict[str, Any]) -> list[tuple[str, str, str]]:
+        """What a claim read: the analysis, the value's name, and its text."""
+        return [
+            (
+                read["analysis"],
+                spelled(read["analysis"].partition("/")[2], read["path"]),
+                f"{read['rows']:,} rows"
+                if "rows" in read
+                else self.shown(read["analysis"], read["path"], read["value"]),
+            )
+            for read in claim["evidence"]
+        ]
+
+
+def standing(claim: dict[str, Any]) -> str:
+    """A claim's status in words, with what a reader must know beside it."""
+    negative = claim["expect"] and claim["verdict"] == "unsupported"
+    notes = [
+        f"verdict: {claim['verdict']}"
+        if claim["verdict"] != claim["status"] and claim["criterion"]
+        else "",
+        "negative result" if negative else "",
+        "about the method" if claim["about"] else "",
+        "simulated data" if claim["simulated"] else "",
+    ]
+    return claim["status"] + (f" ({'; '.join(filter(None, notes))})" if any(notes) else "")
+
+
+def written(value: Any) -> str:
+    """A parameter as a finding would write it."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{key}: {written(item)}" for key, item in sorted(value.items())) + "}"
+        )
+    if isinstance(value, list):
+        return written(value[0]) if len(value) == 1 else f"[{', '.join(map(written, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def settings(record: Record) -> list[str]:
+    """The parameters that have a value, each as "name: value"."""
+    return [
+        f"{k}: {written(v)}" for k, v in sorted(record.params.items()) if v not in (None, [], {})
+    ]

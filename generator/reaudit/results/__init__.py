@@ -1,0 +1,1 @@
+"""The result, lineage and flag types, and their text form."""

@@ -1,0 +1,53 @@
+"""Facts about who was compared with whom, and inside which groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reaudit.results.facts import Fact
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grouped(Fact):
+    """Tests ran inside groups from `source`, under the design `strata`.
+
+    `shared_features` of the `tested_features` built the groups. `same_measurements` names the
+    datasets from which both the groups' table and the tested table derive.
+    """
+
+    source: str
+    strata: str
+    tested_features: int
+    shared_features: int
+    same_measurements: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcrossStudies(Fact):
+    """Cases were compared with controls from any study. Lists give subjects per study."""
+
+    cases: Sequence[int]
+    controls: Sequence[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithinStudies(Fact):
+    """Studies were pooled. `largest` holds the share `weight` of the estimate."""
+
+    n_studies: int
+    largest: str
+    weight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplesAsUnits(Fact):
+    """Samples counted as independent, or were split without regard to their subject."""
+
+    n_samples: int
+    n_subjects: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arms(Fact):
+    """The subjects in the smallest arm behind an estimate."""
+
+    smallest: int

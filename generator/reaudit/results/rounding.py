@@ -1,0 +1,89 @@
+"""From a kind's result to its stored form: plain, rounded and sorted."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from reaudit.results.records import Lineage, Record, Result
+
+DIGITS = 6
+RTOL = 1e-4
+_ATOL = 1e-12
+
+
+def to_record(kind: str, key: str, params: dict[str, Any], result: Result) -> Record:
+    tables: dict[str, dict[str, list[str]]] = {}
+
+    def convert(value: Any, name: str) -> Any:
+        if hasattr(value, "columns"):
+            tables[name] = {
+                "index": [str(level or "id") for level in value.index.names],
+                "columns": [str(column) for column in value.columns],
+            }
+            return _nested(value, name)
+        if isinstance(value, Mapping):
+            return _sorted({k: convert(v, f"{name}.{k}".lstrip(".")) for k, v in value.items()})
+        return plain(value)
+
+    values = convert(result.values, "")
+    lineage = Lineage.from_plain(plain(result.lineage.to_plain()))
+    return Record(kind, key, params, values, tables, lineage, result.summary, list(result.notes))
+
+
+def plain(value: Any) -> Any:
+    """JSON's own types, with six significant digits, and None for NaN and infinity."""
+    if isinstance(value, float):
+        return float(f"{value:.{DIGITS}g}") + 0.0 if math.isfinite(value) else None
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, Mapping):
+        return _sorted({key: plain(item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, str):
+        return str(value)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    raise TypeError(f"a result cannot hold a {type(value).__name__}")
+
+
+def agree(old: Any, new: Any, rtol: float = RTOL) -> bool:
+    """Whether two plain values are the same but for rounding error."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(agree(old[k], new[k], rtol) for k in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(
+            agree(a, b, rtol) for a, b in zip(old, new, strict=True)
+        )
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=rtol, abs_tol=_ATOL)
+    return bool(old == new)
+
+
+def natural(key: str) -> tuple[list[str | int], str]:
+    """A sort key that puts E2 before E10."""
+    parts = re.split(r"([0-9]{1,18})", key)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], key
+
+
+def _sorted(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+    named = {str(key): value for key, value in mapping.items()}
+    return {key: named[key] for key in sorted(named, key=natural)}
+
+
+def _nested(frame: Any, name: str) -> dict[str, Any]:
+    if frame.index.has_duplicates:
+        raise ValueError(f"the table {name} repeats an id")
+    columns = sorted(map(str, frame.columns), key=natural)
+    cells = {str(column): plain(values.tolist()) for column, values in frame.items()}
+    ids = [[str(step) for step in row] for row in frame.index.to_frame().to_numpy(dtype=object)]
+    nested: dict[str, Any] = {}
+    for row in sorted(range(len(ids)), key=lambda row: [natural(step) for step in ids[row]]):
+        node = nested
+        for step in ids[row]:
+            node = node.setdefault(step, {})
+        node.update({column: cells[column][row] for column in columns})
+    return nested

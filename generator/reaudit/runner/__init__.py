@@ -1,0 +1,1 @@
+"""Dependency order, keys, the cache, parallel jobs, and writing `build/`."""

@@ -1,0 +1,117 @@
+"""Read and write a `build/` folder."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reaudit.audit.documents import FORMAT, Document
+from reaudit.errors import InputError
+from reaudit.report.markdown import render
+from reaudit.report.wiki import Wiki
+from reaudit.results.records import Record
+from reaudit.results.text import to_json, to_tsv
+from reaudit.runner.disk import write_if_changed
+
+_OWN_FILES = ("*.tsv", ".*.partial", "report.md", "provenance.json", "results.json")
+
+
+@dataclass(frozen=True)
+class Build:
+    """Each finding's `results.json` and `provenance.json`."""
+
+    documents: dict[str, Document]
+    provenance: dict[str, dict[str, Any]]
+
+    def records(self) -> dict[str, Record]:
+        wiki = Wiki(self.documents)
+        return {name: wiki.record(name) for name, _ in wiki.entries("analyses")}
+
+    def recorded_files(self) -> dict[str, dict[str, str]]:
+        return {k: v for entry in self.provenance.values() for k, v in entry["files"].items()}
+
+    def provenance_of(self, analysis: str) -> dict[str, Any] | None:
+        finding, _, own = analysis.partition("/")
+        return self.provenance.get(finding, {}).get("analyses", {}).get(own)
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """Every file's path and content. A finding's `results.json` comes after its other files."""
+        wiki = Wiki(self.documents)
+        for finding, document in self.documents.items():
+            analyses = {}
+            for name, analysis in document["analyses"].items():
+                tables = {}
+                for table, layout in analysis["tables"].items():
+                    content = to_tsv(wiki.record(f"{finding}/{name}"), table).encode()
+                    tables[table] = layout | {"sha256": hashlib.sha256(content).hexdigest()}
+                    yield f"{finding}/{name}.{table}.tsv", content
+                analyses[name] = analysis | {"tables": tables}
+            yield f"{finding}/report.md", render("report.md.jinja", wiki, id=finding).encode()
+            yield f"{finding}/provenance.json", to_json(self.provenance[finding]).encode()
+            yield f"{finding}/results.json", to_json(document | {"analyses": analyses}).encode()
+        yield "index.md", render("index.md.jinja", wiki).encode()
+
+
+def read_build(folder: Path) -> Build:
+    def read(name: str) -> dict[str, Any]:
+        paths = sorted(folder.glob(f"*/{name}"))
+        return {
+            p.parent.name: parse_stored(p.read_bytes(), f"{folder.name}/{p.parent.name}/{name}")
+            for p in paths
+        }
+
+    return Build(read("results.json"), read("provenance.json"))
+
+
+def parse_stored(content: bytes, name: str) -> dict[str, Any]:
+    try:
+        stored = json.loads(content)
+    except ValueError as error:
+        cause = "a merge conflict" if b"\n<<<<<<<" in b"\n" + content else "damage"
+        raise InputError(
+            f"this generated file has {cause}. Restore one version, as with "
+            f"`git checkout HEAD -- {name}`, and then `reaudit run` brings it up to date",
+            where=f"{name}:{getattr(error, 'lineno', 1)}",
+        ) from None
+    if (found := stored.get("format") if isinstance(stored, dict) else None) != FORMAT:
+        raise InputError(
+            f"this is format {found}, not {FORMAT}; upgrade reaudit", where=f"{name}:1"
+        )
+    return stored
+
+
+def write_build(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:
+    """Write what differs, and remove generated files that are no longer made. Returns both."""
+    contents = dict(build.files())
+    changed = [
+        name for name, content in contents.items() if write_if_changed(folder / name, content)
+    ]
+    for name in (leftover := _leftovers(folder, contents, {*earlier, *build.documents})):
+        (folder / name).unlink()
+        if not any((folder / name).parent.iterdir()):
+            (folder / name).parent.rmdir()
+    return changed + leftover
+
+
+def stale_files(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:
+    """The files that `write_build` would change."""
+    contents = dict(build.files())
+    differing = [
+        name
+        for name, content in contents.items()
+        if not (folder / name).is_file()
+        or (folder / name).read_bytes().replace(b"\r\n", b"\n") != content
+    ]
+    return differing + _leftovers(folder, contents, {*earlier, *build.documents})
+
+
+def _leftovers(folder: Path, contents: Mapping[str, bytes], findings: Iterable[str]) -> list[str]:
+    found = (
+        f"{f}/{path.name}"
+        for f in sorted(findings)
+        for own in _OWN_FILES
+        for path in (folder / f).glob(own)
+    )
+    return [name for name in found if name not in contents]

@@ -1,0 +1,101 @@
+"""Compute analyses in dependency order, on joblib."""
+
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from joblib import Parallel, delayed, parallel_config
+
+from reaudit.errors import AnalysisError, InputError
+from reaudit.findings.project import Project
+from reaudit.kinds.base import Inputs, Kind, Upstream
+from reaudit.methods import repeats
+from reaudit.results.rounding import to_record
+from reaudit.runner.cache import Computed
+from reaudit.runner.files import Files
+from reaudit.runner.loading import Loader
+from reaudit.runner.plan import Step
+
+
+@dataclass(frozen=True)
+class _Task:
+    name: str
+    key: str
+    params: Kind
+    inputs: Inputs
+
+
+def compute(
+    project: Project,
+    files: Files,
+    steps: Mapping[str, Step],
+    names: Sequence[str],
+    done: Mapping[str, Computed],
+    jobs: int,
+    progress: Callable[[str, int, int], None] | None,
+) -> Iterator[tuple[str, Computed]]:
+    """Yield each of `names` as it finishes. `done` holds the analyses that they build on."""
+    loader, done, waiting = Loader(project, files), dict(done), list(names)
+    # A fault in any file shows before the first long computation.
+    datasets = {d: loader.load(d) for name in names for d in sorted(steps[name].datasets)}
+    token = repeats.progress.set(progress)
+    try:
+        while waiting:
+            ready = [name for name in waiting if steps[name].analyses.isdisjoint(waiting)]
+            waiting = [name for name in waiting if name not in ready]
+            tasks = []
+            for name in ready:
+                step = steps[name]
+                upstream = {
+                    other: Upstream(project.analyses[other].params, record, done[other].private)
+                    for other in step.analyses
+                    if (record := done[other].record)
+                }
+                if failed := sorted(step.analyses - upstream.keys()):
+                    done[name] = Computed(
+                        None, failure=f"it needs {failed[0]}, which failed", trace=""
+                    )
+                    yield name, done[name]
+                else:
+                    inputs = Inputs(project.root, {d: datasets[d] for d in step.datasets}, upstream)
+                    tasks.append(_Task(name, step.key, project.analyses[name].params, inputs))
+            for name, outcome in _run_all(tasks, jobs):
+                if isinstance(outcome, InputError):
+                    analysis = project.analyses[name]
+                    with analysis.finding.source.at("analyses", analysis.name):
+                        raise outcome
+                done[name] = outcome
+                yield name, outcome
+    finally:
+        repeats.progress.reset(token)
+
+
+def _run_all(tasks: Sequence[_Task], jobs: int) -> Iterator[tuple[str, Computed | InputError]]:
+    """Spread light analyses over the workers; one that repeats a lot spreads its own repeats."""
+    light = [task for task in tasks if not task.params.repeats]
+    shared = light if len(light) > 1 else []
+    if shared:
+        yield from Parallel(jobs, return_as="generator")(delayed(_run)(task) for task in shared)
+    for task in tasks:
+        if task.params.repeats or not shared:
+            with parallel_config(n_jobs=jobs):
+                outcome = _run(task)
+            yield outcome
+
+
+def _run(task: _Task) -> tuple[str, Computed | InputError]:
+    params = task.params
+    try:
+        result = repeats.single_threaded(params.run, task.inputs)
+        record = to_record(
+            params.kind, task.key, params.model_dump(mode="json", by_alias=True), result
+        )
+        return task.name, Computed(record, dict(result.private))
+    except InputError as error:
+        return task.name, error
+    except AnalysisError as error:
+        return task.name, Computed(None, failure=str(error))
+    except Exception as error:
+        # The message may hold ids or paths, so only its type is published.
+        failure = f"it stopped with {type(error).__name__}; `reaudit run` prints the details"
+        return task.name, Computed(None, failure=failure, trace=traceback.format_exc())

@@ -1,0 +1,89 @@
+"""Give each analysis its key, and list all that it needs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from reaudit.errors import Key
+from reaudit.findings.datasets import Pattern, Pin
+from reaudit.findings.project import Project, dataset_needs
+from reaudit.kinds.base.parameters import AnalysisName, DatasetName, references
+from reaudit.runner.disk import digest
+from reaudit.runner.files import DataFile, Files, label
+
+# Words about a dataset change no result.
+_NOT_IN_KEY = ("description", "credit")
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one analysis or dataset needs, directly or through others. `files` is by source."""
+
+    key: str
+    analyses: frozenset[str] = frozenset()
+    datasets: frozenset[str] = frozenset()
+    files: dict[str, list[DataFile]] = field(default_factory=dict)
+
+    @property
+    def absent(self) -> list[DataFile]:
+        return [file for files in self.files.values() for file in files if file.path is None]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {file.name: file.sha256 for files in self.files.values() for file in files}
+
+
+def plan(project: Project, files: Files) -> dict[str, Step]:
+    """A key covers data hashes, parameters, upstream keys and the kind's version.
+
+    Parameters at their default stay out of it, so that a release may add one.
+    """
+    datasets: dict[str, Step] = {}
+    steps: dict[str, Step] = {}
+
+    def described(value: Any) -> Any:
+        if isinstance(value, Pin | Pattern):
+            return sorted(file.sha256 for file in files.find(value))
+        if isinstance(value, DatasetName | AnalysisName):
+            return [value, (datasets if isinstance(value, DatasetName) else steps)[value].key]
+        if isinstance(value, BaseModel):
+            fields = type(value).model_fields
+            return {
+                k: described(v) for k, v in value if v != fields[k].default and k not in _NOT_IN_KEY
+            }
+        if isinstance(value, dict):
+            return {key: described(item) for key, item in value.items()}
+        return [described(item) for item in value] if isinstance(value, list) else value
+
+    def dataset(name: str) -> Step:
+        if name not in datasets:
+            spec, own = project.datasets[name], {}
+            needs = [dataset(other) for other in dataset_needs(spec)]
+            sources: list[tuple[Key, Any]] = [*references(spec, Pin), *references(spec, Pattern)]
+            for key, source in sources:
+                with project.datasets_file.at(name, *key):
+                    own[label(source)] = files.find(source)
+            datasets[name] = _joined(
+                described(spec), Step("", datasets=frozenset({name}), files=own), *needs
+            )
+        return datasets[name]
+
+    for name, analysis in project.analyses.items():
+        params = analysis.params
+        needs = [*map(dataset, analysis.datasets), *(steps[other] for other in analysis.upstream)]
+        patterns = [Pattern(path=path) for path in params.files()]
+        with analysis.finding.source.at("analyses", analysis.name):
+            own = {label(pattern): files.find(pattern) for pattern in patterns}
+        content = [params.kind, params.version, described(params), described(patterns)]
+        steps[name] = _joined(content, Step("", frozenset(analysis.upstream), files=own), *needs)
+    return steps
+
+
+def _joined(content: Any, *parts: Step) -> Step:
+    return Step(
+        digest(content)[:24],
+        frozenset().union(*(part.analyses for part in parts)),
+        frozenset().union(*(part.datasets for part in parts)),
+        {source: found for part in parts for source, found in part.files.items()},
+    )

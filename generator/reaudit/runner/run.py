@@ -1,0 +1,144 @@
+"""The main job: compute what is out of date, audit every claim, and write `build/`."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from reaudit.audit.documents import Document, audit
+from reaudit.errors import InputError, unknown
+from reaudit.findings.project import require_project
+from reaudit.results.records import Record
+from reaudit.results.rounding import agree
+from reaudit.runner.build import Build, write_build
+from reaudit.runner.cache import Cache, Computed, local_folder
+from reaudit.runner.session import Session, open_session
+
+Progress = Callable[[str, int, int], None]
+RECORDED = "recorded, not recomputed here: its data is not on this machine"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`states` says what happened to each analysis that was asked for.
+
+    A state is "computed", "cached", "recorded" or "failed". `details` has a message for the last
+    two, and for a recomputation that disagrees with `build/`. `changed` lists files in `build/`.
+    """
+
+    session: Session
+    build: Build
+    states: dict[str, str]
+    details: dict[str, str]
+    changed: list[str]
+
+
+def run(
+    root: Path,
+    findings: Collection[str] = (),
+    *,
+    force: bool = False,
+    jobs: int = 1,
+    forget: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Outcome:
+    """Run a project, or some findings and what they build on. On invalid input nothing is written."""
+    require_project(root)
+    local = local_folder(root)
+    with FileLock(local / "lock"):
+        session = open_session(root)
+        session.require_claims_kept(forget)
+        # Auditing the stored results first finds most mistakes before any long computation.
+        before = session.audited()
+        computed, states = _gather(session, Cache(local / "cache"), findings, force, jobs, progress)
+        records, details = _with_problems(session, computed, states)
+        documents, fresh = _settled(session, before, records, computed)
+        details |= {
+            name: "differs from the result in build/, which it replaces"
+            for name in fresh
+            if session.records[name].key == session.steps[name].key
+        }
+        build = session.build(documents, fresh)
+        changed = write_build(session.folder, build, session.stored.documents)
+    return Outcome(session, build, states, details, changed)
+
+
+def _gather(
+    session: Session,
+    cache: Cache,
+    findings: Collection[str],
+    force: bool,
+    jobs: int,
+    progress: Progress | None,
+) -> tuple[dict[str, Computed], dict[str, str]]:
+    """Take each wanted analysis from the cache, or compute it where its data is here."""
+    project, steps = session.project, session.steps
+    for finding in set(findings) - project.findings.keys():
+        raise InputError(unknown("finding", finding, project.findings))
+    asked = {n for n, a in project.analyses.items() if not findings or a.finding.id in findings}
+    wanted = asked.union(*(steps[name].analyses for name in asked))
+    computed, states = {}, {}
+    for name in (name for name in steps if name in wanted):
+        step = steps[name]
+        redo = force and name in asked and not step.absent
+        if not redo and (hit := cache.get(step.key)):
+            computed[name], states[name] = hit, "cached"
+        else:
+            states[name] = "recorded" if step.absent else "computed"
+    if todo := [name for name, state in states.items() if state == "computed"]:
+        from reaudit.runner.compute import compute
+
+        report = progress or (lambda *_: None)
+        report("analyses", 0, len(todo))
+        results = compute(project, session.files, steps, todo, computed, jobs, progress)
+        for count, (name, result) in enumerate(results, start=1):
+            computed[name] = result
+            if result.trace is None:
+                cache.put(steps[name].key, result)
+            report("analyses", count, len(todo))
+    return computed, states
+
+
+def _with_problems(
+    session: Session, computed: Mapping[str, Computed], states: dict[str, str]
+) -> tuple[dict[str, Record], dict[str, str]]:
+    """The stored records, marked where an analysis failed or could not be run."""
+    records, details = dict(session.records), {}
+    for name, state in states.items():
+        if state == "recorded" and not records[name].problem:
+            details[name] = RECORDED
+        elif state == "recorded":
+            absent = session.steps[name].absent[0].name
+            advice = "run `reaudit fetch`" if "://" in absent else "run it where the data is"
+            states[name] = "failed"
+            details[name] = f"{records[name].problem} {absent} is not on this machine; {advice}."
+        elif (result := computed[name]).failure:
+            problem = f"The analysis {name} failed: {result.failure.rstrip('.')}."
+            records[name], states[name] = replace(records[name], problem=problem), "failed"
+            details[name] = f"{problem}\n{result.trace or ''}".strip()
+    return records, details
+
+
+def _settled(
+    session: Session,
+    before: dict[str, Document],
+    records: dict[str, Record],
+    computed: Mapping[str, Computed],
+) -> tuple[dict[str, Document], set[str]]:
+    """Audit the new results. One that agrees with `build/` and changes no verdict stays as stored."""
+    new = {name: c.record for name, c in computed.items() if c.record and c.record != records[name]}
+    differing = {n: r for n, r in new.items() if not agree(records[n].to_plain(), r.to_plain())}
+    kept = records | differing
+    documents = before if kept == session.records else audit(session.project, kept)
+    if len(differing) < len(new):
+        exact = audit(session.project, records | new)
+        if _verdicts(exact) != _verdicts(documents):
+            return exact, set(new)
+    return documents, set(differing)
+
+
+def _verdicts(documents: Mapping[str, Document]) -> list[str]:
+    return [
+        claim["verdict"] for document in documents.values() for claim in document["claims"].values()
+    ]

@@ -1,0 +1,26 @@
+"""Start a project from the files in `starter/`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from reaudit.errors import InputError, listed
+
+_STARTER = Path(__file__).parent / "starter"
+
+
+def starter_files() -> dict[str, str]:
+    """By path. A leading "dot-" stands for ".", which packaging would treat as hidden."""
+    paths = sorted(path for path in _STARTER.rglob("*") if path.is_file())
+    return {
+        p.relative_to(_STARTER).as_posix().replace("dot-", "."): p.read_text("utf-8") for p in paths
+    }
+
+
+def create(root: Path, files: Mapping[str, str]) -> None:
+    """Write the files, or none of them if that would overwrite one."""
+    if taken := [name for name in files if (root / name).exists() and not name.startswith(".git")]:
+        raise InputError(f"{root} already has {listed(taken)}; choose another folder")
+    for name, text in files.items():
+        if not (path := root / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")

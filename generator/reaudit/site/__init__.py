@@ -1,0 +1,1 @@
+"""Pages and assets from `build/`, and the MkDocs plugin."""
