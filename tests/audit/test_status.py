@@ -1,0 +1,113 @@
+import pytest
+
+from tests.lab import ACROSS, rules
+
+HOLDS = "text: t, holds_if: across.n_significant > 0"
+FAILS = "text: t, holds_if: across.n_significant > 99"
+NAIVE = "text: t, holds_if: across.naive.n_significant > 0"
+RETRACTED = "retracted: {date: 2027-01-15, reason: Wrong.}"
+
+
+def declare(lab, claims, more=""):
+    listed = "".join(f"  {name}: {{{body}}}\n" for name, body in claims.items())
+    lab.finding(f"analyses:\n  {ACROSS}\nclaims:\n{listed}{more}")
+
+
+def test_every_status_and_what_depends_on_it(lab):
+    cases = {
+        "good": (HOLDS, "supported", "supported"),
+        "quoted": ("text: t, source: A paper", "reported", "provisional"),
+        "untested": ("text: t", "unverified", "provisional"),
+        "missing": ("text: t, holds_if: across.n_tests / 0 > 1", "unverified", "provisional"),
+        "fails": (FAILS, "unsupported", "compromised"),
+        "leaky": (NAIVE, "compromised", "compromised"),
+        "explored": (f"{HOLDS}, mode: exploratory", "provisional", "provisional"),
+        "pulled": (f"{HOLDS}, {RETRACTED}", "retracted", "compromised"),
+        "old": (HOLDS, "superseded", "provisional"),
+        "new": (f"{FAILS}, supersedes: old", "unsupported", "compromised"),
+    }
+    dependants = {f"on-{name}": f"{HOLDS}, depends_on: [{name}]" for name in cases}
+    declare(lab, dependants | {name: body for name, (body, *_) in cases.items()})
+    claims = lab.claims()
+    assert {n: (claims[n]["status"], claims[f"on-{n}"]["status"]) for n in cases} == {
+        n: c[1:] for n, c in cases.items()
+    }
+    assert claims["pulled"]["verdict"] == claims["old"]["verdict"] == "supported"
+    assert all(claim["reasons"] for claim in claims.values())
+
+
+def test_retracted_words_are_literal(lab):
+    declare(lab, {"c": f'text: "{{{{ gone.n }}}} differ", {RETRACTED}'})
+    assert lab.claims()["c"]["text"] == "{{ gone.n }} differ"
+
+
+def test_the_text_is_evidence_too(lab):
+    declare(
+        lab, {"c": 'text: "{{ across.naive.n_significant }}", holds_if: across.n_significant > 0'}
+    )
+    assert "naive-evidence" in rules(lab.claims()["c"])
+
+
+def test_findings_refer_to_each_other(lab):
+    declare(lab, {"base": FAILS})
+    lab.finding(
+        "uses: {a: f/across}\nclaims:\n  c: {text: 'See [[f/base]].', holds_if: a.n_tests > 0, depends_on: f/base}",
+        name="topic/g",
+    )
+    assert lab.claims("g")["c"]["reasons"] == ["It depends on f/base, which is unsupported."]
+
+
+def test_for_each_gives_a_claim_per_feature(lab):
+    declare(
+        lab,
+        {
+            "c": "for_each: [species_01, species_02], text: '{{ feature }}', holds_if: 'across.features[feature].p > 0'"
+        },
+    )
+    assert {name: claim["text"] for name, claim in lab.claims().items()} == {
+        "c-species_01": "species_01",
+        "c-species_02": "species_02",
+    }
+
+
+def test_tensions_directions_and_objections(lab):
+    more = """tensions:
+  done: {text: t, between: [good, fails], resolved_by: good}
+  lost: {text: t, between: [good, fails], resolved_by: fails}
+directions:
+  negative: {text: t, answered_by: fails, settles: [lost]}
+  quoted-only: {text: t, answered_by: quoted}
+  waiting: {text: t, blocked_by: data}
+objections:
+  grave: {text: t, severity: critical, about: doubted}
+  met: {text: t, severity: critical, about: good, closed_by: good}
+"""
+    declare(
+        lab, {"good": HOLDS, "doubted": HOLDS, "fails": FAILS, "quoted": "text: t, source: s"}, more
+    )
+    claims, results = lab.claims(), lab.results()
+    still_open = {
+        n
+        for s in ("tensions", "directions", "objections")
+        for n, e in results[s].items()
+        if e["status"] == "open"
+    }
+    assert still_open == {"lost", "quoted-only", "waiting", "grave"}
+    assert (claims["good"]["status"], claims["doubted"]["status"]) == ("supported", "provisional")
+
+
+@pytest.mark.parametrize(
+    ("claims", "message"),
+    [
+        ({"c": "text: t, holds_if: 1 > 0"}, "reads no result"),
+        ({"c": "text: t, holds_if: across.n_tests"}, "true or false"),
+        ({"c": "text: t, status: supported"}, "a status is computed"),
+        ({"c": "text: t, retracted: {reason: r}"}, "needs a `date`"),
+        ({"c": f"{NAIVE}, accept: {{naive-evidence: fine}}"}, "cannot be accepted"),
+        ({"m": f"{NAIVE}, about: method", "c": f"{HOLDS}, depends_on: m"}, "cannot support"),
+        ({"m": f"{NAIVE}, about: method, supersedes: c", "c": HOLDS}, "cannot supersede"),
+    ],
+)
+def test_what_an_author_cannot_say(lab, claims, message):
+    declare(lab, claims)
+    assert message in lab.cli("run", code=2)

@@ -1,0 +1,147 @@
+"""Differential abundance against planted truth, and on the real cohorts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reaudit.errors import InputError
+from reaudit.methods import differential_abundance, ecotypes, simulate_cohorts
+from reaudit.methods.contrasts.estimators import METHODS
+from reaudit.methods.contrasts.strata import STRATA
+from reaudit.methods.contrasts.tables import against_truth
+from tests.public_data import CROHNS
+
+ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
+DATA = simulate_cohorts(subjects=40, features=50, effect=3, samples_per_subject=2)
+
+
+def run(data=DATA, table=None, metadata=None, **options):
+    table, metadata = (
+        data.table if table is None else table,
+        data.metadata if metadata is None else metadata,
+    )
+    return differential_abundance(table, metadata, **ARMS | data.design | options)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_planted_effects_are_found(method):
+    score = against_truth(run(method=method).features, DATA.truth["effect"])
+    assert score["power"] >= 0.6
+    assert score["n_false"] <= (5 if method == "linda" else 1)  # CLR gives zeros a direction
+
+
+@pytest.mark.parametrize("strata", STRATA)
+def test_every_design_finds_planted_effects_inside_groups(strata):
+    found = run(within=ecotypes(DATA.table, k=2), strata=strata)
+    assert found.features.index.names == ["group", "feature"]
+    assert against_truth(found.features, DATA.truth["effect"])["power"] >= 0.4
+
+
+def test_guarded_is_the_default_and_the_weaker_of_its_halves():
+    groups = ecotypes(DATA.table, k=2)
+    default, given, blind = (
+        run(within=groups, strata=s).features for s in (None, "as_given", "outcome_blind")
+    )
+    same_sign = given["effect"] * blind["effect"] > 0
+    assert not same_sign.all()
+    np.testing.assert_array_equal(
+        default["p"], np.maximum(given["p"], blind["p"]).where(same_sign, 1)
+    )
+
+
+def test_an_effect_in_one_group_differs_between_groups():
+    data = simulate_cohorts(ecotypes=2, affected=0, features=30)
+    table, common = data.table.copy(), (data.table > 0).mean().idxmax()
+    table.loc[
+        (data.metadata["diagnosis"] == "case") & (data.metadata["ecotype"] == "type_1"), common
+    ] *= 30
+    differs = run(data, table, within="ecotype").heterogeneity
+    assert list(differs.index[differs["q"] < 0.01]) == [common]
+
+
+def test_order_depth_and_copied_samples_change_nothing():
+    data = simulate_cohorts(subjects=15, features=20)
+    expected = run(data).features
+    shuffled = data.table.sample(frac=1, random_state=0).iloc[:, ::-1]
+    pd.testing.assert_frame_equal(
+        run(data, shuffled, data.metadata[::-1]).features, expected, check_exact=True
+    )
+    pd.testing.assert_frame_equal(
+        run(data, data.table.mul(np.arange(1, 91), axis=0)).features, expected
+    )
+    table, metadata = (
+        pd.concat([f, f.add_suffix("b", axis=0)]) for f in (data.table, data.metadata)
+    )
+    pd.testing.assert_frame_equal(run(data, table, metadata).features, expected)
+
+
+def test_an_absent_feature_has_no_effect_by_default():
+    row = run(table=DATA.table.assign(absent=0.0), equivalence=1).features.loc["absent"]
+    assert (row["effect"], row["p"], row["call"]) == (0, 1, "undecided")
+
+
+def test_equivalence_needs_a_bound_and_spares_real_effects():
+    assert "equivalent" not in set(run().features["call"])
+    calls = run(equivalence=1).features["call"]
+    assert (calls[DATA.truth["effect"] == 0] == "equivalent").mean() > 0.3
+    assert "equivalent" not in set(calls[DATA.truth["effect"] > 0])
+
+
+def test_a_covariate_removes_what_it_explains():
+    data = simulate_cohorts(affected=0, features=30, ecotypes=2, favoured=0.6)
+    assert run(data).n_significant >= 5
+    assert run(data, covariates=["ecotype"]).n_significant <= 1
+    assert "covariates determine the arm" in run(data, covariates=["diagnosis"]).why_missing
+
+
+def test_unequal_spread_alone_is_not_a_difference():
+    rng = np.random.default_rng(0)
+    case = np.arange(120) < 20
+    logs = rng.normal(size=(120, 400))
+    logs[np.ix_(case, np.arange(400) < 200)] *= 2.5
+    metadata = pd.DataFrame({"diagnosis": np.where(case, "case", "control")})
+    found = differential_abundance(pd.DataFrame(np.exp(logs)), metadata, **ARMS)
+    assert (found.features["p"][:200] < 0.05).mean() < 0.1
+
+
+def test_dropped_samples_are_counted():
+    table, metadata = DATA.table.copy(), DATA.metadata.copy()
+    metadata.iloc[0, metadata.columns.get_loc("diagnosis")] = "case"
+    table.iloc[4], table.iloc[6, 0] = 0, np.nan
+    assert run(table=table, metadata=metadata[:-1]).left_out == {
+        "subject in both arms": 2,
+        "empty profile": 1,
+        "blank abundances": 1,
+        "no metadata": 1,
+    }
+
+
+def test_too_few_subjects_give_no_estimate_rather_than_none_significant():
+    found = run(simulate_cohorts(subjects=6))
+    assert found.n_significant is None
+    assert "the best has 6 cases and 6 controls" in found.why_missing
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"strata": "guarded"}, "no effect without `within`"),
+        ({"within": "ecotype", "strata": "guarded"}, "must be ecotypes"),
+        ({"pooling": "fixed"}, "is for inverse_variance"),
+        ({"method": "lindaa"}, 'did you mean "linda"'),
+        ({"control": {"study": "study_1"}}, "match both"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        run(**options)
+
+
+def test_the_known_species_move_as_published(ibd):
+    features = differential_abundance(ibd.table, ibd.metadata, **CROHNS, **ibd.design).features
+    up = "Ruminococcus_gnavus Escherichia_coli Flavonifractor_plautii Clostridium_bolteae Eggerthella_lenta"
+    down = "Faecalibacterium_prausnitzii Roseburia_hominis Eubacterium_eligens"
+    assert all(
+        features.loc[f"s__{name}", "effect"] > 0 for name in [*up.split(), "Clostridium_scindens"]
+    )
+    assert all(features.loc[f"s__{name}", "effect"] < 0 for name in down.split())
