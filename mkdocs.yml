@@ -1,0 +1,27 @@
+site_name: reaudit
+theme:
+  name: material
+  font: false  # no request to another host
+  features: [navigation.instant, navigation.prune, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/weather-night, name: Switch to dark}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/weather-sunny, name: Switch to light}
+plugins: [search, reaudit]
+markdown_extensions:
+  - toc: {permalink: true}
+  - pymdownx.superfences
+nav:
+  - Home: index.md
+  - Manual:
+      - writing.md
+      - audit.md
+      - data.md
+      - contrasts.md
+      - running.md
+      - calibration.md
+      - performance.md
+      - architecture.md
