@@ -9,7 +9,7 @@ from reaudit.audit.evidence import Examined, examine
 from reaudit.errors import InputError
 from reaudit.findings.expressions import Scope
 from reaudit.findings.finding import ClaimEntry, Finding
-from reaudit.findings.lookups import Missing, spelled
+from reaudit.findings.lookups import Missing
 from reaudit.findings.project import Project, in_order
 from reaudit.findings.prose import plain_text
 from reaudit.results.records import Flag
@@ -146,7 +146,7 @@ def _verdict(
         return "unverified", [criterion.value.reason]
     if not criterion.value:
         read = "; ".join(
-            f"{spelled(r.analysis.partition('/')[2], r.path)} is {show(value)}"
+            f"{r.name} is {show(value)}"
             for r, value in criterion.evidence.items()
             if not isinstance(value, list)
         )

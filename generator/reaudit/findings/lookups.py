@@ -46,6 +46,10 @@ class Reading:
     analysis: str
     path: Path
 
+    @property
+    def name(self) -> str:
+        return spelled(self.analysis.partition("/")[2], self.path)
+
 
 # Given a reading, its record and the mapping that holds the value, returns the value to use.
 Substitute = Callable[[Reading, Record, dict[str, Any]], Any]
@@ -101,8 +105,7 @@ class Reader:
         values = (
             [self.substitute(reading, record, row) for row in rows] if self.substitute else stored
         )
-        name = spelled(reading.analysis.partition("/")[2], reading.path)
-        missing = Missing(" ".join([f"{name} is missing.", *record.notes]))
+        missing = Missing(" ".join([f"{reading.name} is missing.", *record.notes]))
         return [missing if value is None else value for value in values]
 
 

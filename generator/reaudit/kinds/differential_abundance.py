@@ -130,7 +130,8 @@ class DifferentialAbundance(OnData):
             facts=list(self._facts(found, data, inputs)),
             tags={"n_heterogeneous": "discoveries"},
         )
-        return Result(values, lineage, _summary(values, self.alpha), notes)
+        private = {"samples": list(found.comparison.samples)}
+        return Result(values, lineage, _summary(values, self.alpha), notes, private)
 
     def _tests(self, features: pd.DataFrame, data: Dataset) -> dict[str, Any]:
         from reaudit.methods.contrasts.tables import against_truth, counts, group_counts

@@ -102,7 +102,9 @@ class Ecotypes(OnData):
         )
         assert found.grouping.clustering is not None
         private = {"labels": found.labels.to_dict(), "k": found.grouping.clustering.k}
-        return Result(values, lineage_of(data, *others), summary, private=private)
+        return Result(
+            values, lineage_of(data, *others, tags={"share": "score"}), summary, private=private
+        )
 
     @staticmethod
     def chart(record: Record) -> Any:

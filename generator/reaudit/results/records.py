@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from reaudit.results.facts import Fact, ValuePath
 
 Level = Literal["blocks", "cautions", "note"]
-Tag = Literal["p", "discoveries", "call", "low", "high"]
+Tag = Literal["p", "discoveries", "call", "low", "high", "score", "chance"]
 
 # What a value's name says about it, unless the lineage says otherwise.
 _TAGS: dict[str, Tag] = {
@@ -19,6 +19,10 @@ _TAGS: dict[str, Tag] = {
     "call": "call",
     "ci_low": "low",
     "ci_high": "high",
+    "accuracy": "score",
+    "jaccard": "score",
+    "baseline": "chance",
+    "chance": "chance",
 }
 
 
@@ -36,8 +40,9 @@ class Flag:
 class Lineage:
     """What an analysis read, in counts and names but no ids, and the facts that rules judge.
 
-    `naive` lists the values that show common practice. `tags` marks further p-values and counts
-    of discoveries by name. `null` is what an interval covers when there is no effect.
+    `naive` lists the values that show common practice. `tags` marks further values by name: p-values,
+    counts of discoveries, and each "score" (an overlap, agreement or accuracy) that means nothing
+    without a "chance" level. `null` is what an interval covers when there is no effect.
     `filtered` lists, by reason, features that are in the data but in no table.
     """
 
@@ -57,6 +62,7 @@ class Lineage:
         """What sort of value a path ends in."""
         name = path[-1] if path else ""
         usual = "p" if name.startswith(("p_", "q_")) else _TAGS.get(name)
+        usual = "chance" if name.endswith("_chance") else usual
         return self.tags.get(name, usual)
 
     def to_plain(self) -> dict[str, Any]:
@@ -75,7 +81,8 @@ class Result:
 
     `values` holds numbers, text, DataFrames indexed by id, and dicts of these. `summary` is a
     sentence or two of plain text, and `notes` say why values are missing. `private` is plain data
-    for downstream analyses: it may hold sample ids, and never leaves the local cache.
+    for downstream analyses: it may hold sample ids, and never leaves the local cache. Its
+    "samples" lists those whose outcome the analysis saw.
     """
 
     values: Mapping[str, Any]

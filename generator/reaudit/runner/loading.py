@@ -15,6 +15,7 @@ from reaudit.findings.datasets import DatasetSpec, Pattern, Pin
 from reaudit.findings.project import Project
 from reaudit.methods import simulators
 from reaudit.methods.alignment import align
+from reaudit.methods.overlap import find_overlap
 from reaudit.readers.dataset import Dataset
 from reaudit.readers.names import at_rank
 from reaudit.readers.tables import read_metadata, read_table, stack
@@ -111,9 +112,7 @@ class Loader:
         excluded = data.table.index.isin(spec.exclude) | data.subjects.isin(spec.exclude)
         data = data.keep(~excluded, "listed in `exclude`")
         for name in spec.exclude_subjects_of:
-            other = self.load(name)
-            shared = data.subjects.isin(other.subjects) | data.table.index.isin(other.table.index)
-            data = data.keep(~data.subjects.isin(data.subjects[shared]), f"subject is in {name}")
+            data = data.keep(~find_overlap(data, self.load(name)).shared, f"subject is in {name}")
         if data.table.index.empty:
             raise InputError(f"no sample is left: {dict(data.left_out)}")
         return data.prevalent(spec.min_prevalence) if spec.min_prevalence else data

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import Any
 
 from reaudit.audit.rules import Stated, rule
-from reaudit.findings.lookups import Reading, Substitute, spelled
+from reaudit.findings.lookups import Reading, Substitute
 from reaudit.results.records import Record
 
 _MANY = 10**9
@@ -26,7 +26,7 @@ def absence_of_evidence(stated: Stated) -> str | None:
 
     records = stated.scope.records
     tags = {r: records[r.analysis].lineage.tag(r.path) for r in stated.criterion.evidence}
-    tests = [reading for reading, tag in tags.items() if tag]
+    tests = [reading for reading, tag in tags.items() if tag not in (None, "score", "chance")]
     # `n == 12` and `0.01 < p < 0.05` fail in a stronger study too, but do not rest on a weak one.
     suspects = [
         reading
@@ -44,7 +44,7 @@ def absence_of_evidence(stated: Stated) -> str | None:
         suspects[0],
     )
     return (
-        f"The criterion holds only because {spelled(culprit.analysis.partition('/')[2], culprit.path)} "
+        f"The criterion holds only because {culprit.name} "
         "shows no significant result, which a weak study gives too. To show that an effect is small, "
         'set `equivalence` and test `call == "equivalent"`, or bound both ends of the interval. '
         "To report a hypothesis that was not borne out, state it and add `expect: unsupported`."

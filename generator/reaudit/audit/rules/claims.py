@@ -3,7 +3,7 @@
 import re
 
 from reaudit.audit.rules import Stated, rule
-from reaudit.findings.lookups import Reading, spelled
+from reaudit.findings.lookups import Reading
 from reaudit.results.facts import covers
 
 _NUMBER = r"\d*\.?\d+(?:e-?\d+)?"
@@ -32,12 +32,24 @@ def naive_evidence(stated: Stated) -> str | None:
             if f.level == "blocks" and any(covers(f.about, r.path) for r in naive)
         }
     )
-    name = spelled(naive[0].analysis.partition("/")[2], naive[0].path)
     return (
-        f"The claim reads {name}, which only shows what common practice would have given"
+        f"The claim reads {naive[0].name}, which only shows what common practice would have given"
         + (f", and breaks {', '.join(broken)}" if broken else "")
         + ". Read the value outside `naive`; or, if the claim is about the method, say `about: method`."
     )
+
+
+@rule("no-null", "cautions", Stated)
+def no_null(stated: Stated) -> str | None:
+    read = stated.criterion.evidence if stated.criterion else {}
+    tags = {r: stated.scope.records[r.analysis].lineage.tag(r.path) for r in read}
+    anchored = {r.analysis for r, tag in tags.items() if tag in ("chance", "p")}
+    for reading in (r for r, tag in tags.items() if tag == "score" and r.analysis not in anchored):
+        return (
+            f"The criterion judges {reading.name} with no chance level, and what counts as high "
+            "depends on the data. Compare it with the chance level or the p-value beside it."
+        )
+    return None
 
 
 @rule("typed-number", "note", Stated)

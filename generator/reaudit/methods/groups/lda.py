@@ -120,7 +120,6 @@ def _tiled(counts: np.ndarray) -> np.ndarray:
 def _expected_counts(k: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
     """The kernel, compiled for each k so that its loops over topics unroll."""
 
-    @numba.njit(cache=True, nogil=True, error_model="numpy")
     def kernel(tiles: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         result = np.empty_like(rows)
         own, total = np.empty((k, _LANES), _f), np.empty((k, _LANES), _f)
@@ -145,7 +144,9 @@ def _expected_counts(k: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], n
                     result[topic, tile * _LANES + i] = total[topic, i] * own[topic, i]
         return result
 
-    return kernel
+    # Cached kernels of one name, compiled by different processes, would clash when loaded together.
+    kernel.__qualname__ += str(k)
+    return numba.njit(kernel, cache=True, nogil=True, error_model="numpy")
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

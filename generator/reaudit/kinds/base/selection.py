@@ -1,0 +1,67 @@
+"""Typed feature lists and validation sets, with the facts that say how independent they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import ValidationInfo, WrapValidator
+
+from reaudit.kinds.base import Inputs, OnData
+from reaudit.kinds.base.parameters import AnalysisName
+from reaudit.results.facts import ValuePath
+from reaudit.results.facts.selection import ChosenWithOutcome, Validated
+
+if TYPE_CHECKING:
+    from reaudit.readers.dataset import Dataset
+
+
+def _origin(given: Any, validate: Any, info: ValidationInfo) -> str:
+    assert info.context is not None
+    return given if given == "external" else AnalysisName.resolve(validate(given), info.context)
+
+
+# Where a typed list came from: an analysis, or "external".
+Origin = Annotated[str, WrapValidator(_origin)]
+
+
+def chosen(
+    about: Sequence[ValuePath], what: str, origin: str | None, data: Dataset, inputs: Inputs
+) -> Iterator[ChosenWithOutcome]:
+    """How many of the subjects in `data` had their outcome seen by the analysis `origin`."""
+    from reaudit.methods.overlap import find_overlap
+
+    if (
+        isinstance(origin, AnalysisName)
+        and (source := inputs.analyses[origin]).record.lineage.outcome
+    ):
+        seen = [inputs.datasets[name] for name in source.record.lineage.datasets]
+        if isinstance(source.params, OnData):
+            seen = [source.params.dataset(inputs)]
+        if "samples" in source.private:
+            seen = [
+                one.only(one.table.index.intersection(source.private["samples"])) for one in seen
+            ]
+        shared = [find_overlap(data, one).n_shared for one in seen if len(one.table)]
+        yield ChosenWithOutcome(
+            about=about,
+            what=what,
+            source=str(origin),
+            n_subjects=data.subjects.nunique(),
+            n_shared=max(shared, default=None),
+        )
+
+
+def validated(about: Sequence[ValuePath], validation: Dataset, discovery: Dataset) -> Validated:
+    from reaudit.methods.overlap import find_overlap
+
+    overlap = find_overlap(validation, discovery)
+    return Validated(
+        about=about,
+        validation=validation.name,
+        discovery=discovery.name,
+        n_subjects=overlap.n_subjects,
+        n_shared=overlap.n_shared,
+        by_id=overlap.by_id.sum(),
+        by_profile=overlap.by_profile.sum(),
+    )

@@ -1,0 +1,49 @@
+import shutil
+
+import pytest
+
+from tests.lab import ACROSS
+
+HOLDS, FAILS = "holds_if: across.n_significant > 0", "holds_if: across.n_significant > 99"
+NAIVE = "holds_if: across.naive.n_significant > 0"
+
+
+@pytest.mark.parametrize(
+    ("claims", "problem"),
+    [
+        ([HOLDS], None),
+        ([f"{HOLDS}, mode: exploratory"], None),
+        (["source: A paper"], None),
+        ([f"{FAILS}, expect: unsupported"], None),
+        ([f"{NAIVE}, retracted: {{date: 2027-01-02, reason: r}}"], None),
+        ([NAIVE, f"{HOLDS}, supersedes: c0"], None),
+        ([FAILS], "unsupported f/c0"),
+        ([NAIVE], "compromised f/c0"),
+        (["mode: confirmatory"], "unverified  f/c0"),
+        ([HOLDS, f"{FAILS}, supersedes: c0"], "It supersedes f/c0"),
+    ],
+)
+def test_standing_claims(lab, claims, problem):
+    listed = "".join(f"  c{i}: {{text: t, {claim}}}\n" for i, claim in enumerate(claims))
+    lab.finding(f"analyses:\n  {ACROSS}\nclaims:\n{listed}")
+    lab.cli("run")
+    assert (problem or "passes") in lab.cli("check", code=1 if problem else 0)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("findings/f.md", "Prose", "Other prose"),
+        ("findings/f.md", "across: {", "across: {seed: 3, "),
+        ("build/f/across.features.tsv", "undecided", "up"),
+        ("build/f/results.json", '"status": "supported"', '"status": "provisional"'),
+    ],
+)
+def test_a_stale_build_fails_with_no_data(lab, file, old, new):
+    lab.write("findings/datasets.yml", lab.cohort_files())
+    lab.finding(f"analyses:\n  {ACROSS}\nclaims:\n  c: {{text: t, {HOLDS}}}", "Prose.")
+    lab.cli("run")
+    shutil.rmtree(lab.root / "data")
+    lab.cli("check")
+    lab.edit(file, old, new)
+    assert "stale" in lab.cli("check", code=1)
