@@ -61,11 +61,13 @@ class Ecotypes(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        whole = data = self.dataset(inputs)
+        from reaudit.methods.groups.membership import membership
+
+        whole = self.dataset(inputs)
         found = methods.ecotypes(
-            data.table,
-            data.metadata,
-            subject=data.subject,
+            whole.table,
+            whole.metadata,
+            subject=whole.subject,
             **self.model_dump(exclude={"data", "where", "project"}),
         )
         data = whole.only(found.labels.index)
@@ -102,9 +104,10 @@ class Ecotypes(OnData):
         )
         assert found.grouping.clustering is not None
         private = {"labels": found.labels.to_dict(), "k": found.grouping.clustering.k}
-        return Result(
-            values, lineage_of(data, *others, tags={"share": "score"}), summary, private=private
+        lineage = lineage_of(
+            data, *others, tags={"share": "score"}, membership=membership(found.grouping)
         )
+        return Result(values, lineage, summary, private=private)
 
     @staticmethod
     def chart(record: Record) -> Any:

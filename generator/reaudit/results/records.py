@@ -43,7 +43,10 @@ class Lineage:
     `naive` lists the values that show common practice. `tags` marks further values by name: p-values,
     counts of discoveries, and each "score" (an overlap, agreement or accuracy) that means nothing
     without a "chance" level. `null` is what an interval covers when there is no effect.
-    `filtered` lists, by reason, features that are in the data but in no table.
+    `filtered` lists, by reason, features that are in the data but in no table. `membership`
+    has a sketch of each group's samples: the share of equal positions in two estimates their
+    Jaccard index. Samples whose values changed count as new, so where no sketches are alike, only
+    the markers can match the groups.
     """
 
     datasets: Sequence[str] = ()
@@ -57,6 +60,7 @@ class Lineage:
     tags: Mapping[str, Tag] = field(default_factory=dict)
     null: float = 0
     filtered: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    membership: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     def tag(self, path: ValuePath) -> Tag | None:
         """What sort of value a path ends in."""
