@@ -83,3 +83,102 @@ hmp2_pathways:
   subject: subject
   study: site
   derived_from: [hmp2]
+
+listeria:
+  description: Gene presence in 90 Listeria booriae genomes from soils across the United States.
+  credit: &listeria-credit Goh et al., leaph-lab (Listeria_motility_eco_MS); no licence is stated.
+  table:
+    url: https://raw.githubusercontent.com/leaph-lab/Listeria_motility_eco_MS/408df3a82027dd5d25fe3b83b9a1eeaf00c47a24/data/pan_boo.csv
+    sha256: 5f6c6eb474d1379eea052ecad1d85837c4c563b86087a4cf37a532707a29bc5e
+  samples: columns
+  drop: [cat]
+  metadata:
+    table:
+      url: https://raw.githubusercontent.com/leaph-lab/Listeria_motility_eco_MS/408df3a82027dd5d25fe3b83b9a1eeaf00c47a24/data/listeria_genome_info.csv
+      sha256: 9254a7806da38d627df71e219d7a7d06869e39366b871e2041b65c3bb4c01770
+    id: Isolate ID
+  block: Sample ID
+
+listeria_sites:
+  description: Position, soil chemistry, climate and land use where each genome was isolated.
+  credit: *listeria-credit
+  table:
+    url: https://raw.githubusercontent.com/leaph-lab/Listeria_motility_eco_MS/408df3a82027dd5d25fe3b83b9a1eeaf00c47a24/data/environ_metadata.csv
+    sha256: 53ef3035dca983e3260e108dd032bf2941ebff8fe1ac53bae1fef4a2dd3072a6
+  join: {to: listeria, on: Sample ID}
+
+listeria_soil:
+  description: The 32 variables of each genome's site other than its position.
+  credit: *listeria-credit
+  from: listeria_sites
+  drop: [Latitude, Longitude]
+
+listeria_ani:
+  description: Average nucleotide identity between the genomes.
+  credit: *listeria-credit
+  distances:
+    url: https://raw.githubusercontent.com/leaph-lab/Listeria_motility_eco_MS/408df3a82027dd5d25fe3b83b9a1eeaf00c47a24/data/boo_ani.csv
+    sha256: e31754ce440b8692d06aa4a2bfc9bcd740041334cb1acdca85108b00f899a974
+  similarity: true
+
+listeria_cog:
+  description: COG categories of the genes, from eggNOG-mapper.
+  credit: *listeria-credit
+  annotation:
+    url: https://raw.githubusercontent.com/leaph-lab/Listeria_motility_eco_MS/408df3a82027dd5d25fe3b83b9a1eeaf00c47a24/data/gene_func_annot.csv
+    sha256: ea14902f3d191c7be818fe355ab0bc1bf1badc7814d0a0c4ac6d722ccabc99a1
+  column: COG Functional Category
+  split: letters
+
+species_correlations:
+  description: >-
+    For 213 bacterial species, the published partial correlation of gene content with an embedding
+    of the environment, given ANI.
+  credit: BERIL Research Observatory, project ecotype_env_reanalysis (AGPL-3.0).
+  table:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/ecotype_env_reanalysis/data/ecotype_corr_with_env_group.csv
+    sha256: 4b72f6f05de3625224dc1e671a398ad7667c28c5f38830c5c09c48703eabb0e5
+  samples: rows
+  pipeline: ecotype_env_reanalysis
+
+fitness:
+  description: Unannotated genes that belong to a fitness module, and whether each is a core gene.
+  credit: &fitness-credit >-
+    The Fitness Browser, through the BERIL Research Observatory, project functional_dark_matter.
+  table:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/functional_dark_matter/data/scoring_all_dark.tsv
+    sha256: fc87b99a2da59f84cc91ce74c16e2e4e7c970bcba60c1f1320dfc066a95b6154
+  id: [orgId, locusId]
+  study: orgId
+  where: {module: {missing: false}}
+
+fitness_organisms:
+  description: The organisms of the Fitness Browser that carry those genes, with their genera.
+  credit: *fitness-credit
+  table:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/functional_dark_matter/data/experimental_action_plan.tsv
+    sha256: 01e3073ae0bc124faf846712846547ff943b3036379a5f1b5ad0b01cc5bfeb82
+
+groundwater:
+  description: Genus counts in 108 groundwater samples, with the two filters of a sample summed.
+  credit: &groundwater-credit >-
+    ENIGMA, through the BERIL Research Observatory, project
+    enigma_contamination_functional_potential.
+  table:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/enigma_contamination_functional_potential/data/community_taxon_counts.tsv
+    sha256: accce93db05f1c3b5d6a93e58c7ada9895c9f872d2918adbbfcb36197bb267ff
+  long: {sample: sdt_sample_name, feature: genus, value: read_count}
+  duplicates: sum
+  metadata:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/enigma_contamination_functional_potential/data/sample_location_metadata.tsv
+    sha256: d2bec3dcf6422c1901be3d3c0509c8b91887675300b1070cb1db29b6e3d5e788
+  block: sdt_location_name
+
+groundwater_traits:
+  description: The share of each genus's genes in three groups of COG categories.
+  credit: *groundwater-credit
+  table:
+    url: https://raw.githubusercontent.com/dileep-kishore/BERIL-research-observatory/328dbb55ab8bb4c7de044e8137379b4d18848718/projects/enigma_contamination_functional_potential/data/taxon_functional_features.tsv
+    sha256: 4648c19d9133dd1627f654b992db685fecfc440be3987d3d6a9608f39d9156d1
+  long: {sample: genus, feature: feature_name, value: feature_value}
+  where: {mapping_mode: strict_single_clade}

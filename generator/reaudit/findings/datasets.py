@@ -43,10 +43,44 @@ def _metadata(given: Any) -> Any:
     )
 
 
+class Long(Strict):
+    """The columns of a table that has a row for each sample and feature."""
+
+    sample: Several[str] = Field(min_length=1)
+    feature: str
+    value: str | None = None
+    absent: Literal["zero", "missing"] | None = None
+
+
+class Join(Strict):
+    """Give each sample of `to` the row whose id is in its columns `on`."""
+
+    to: DatasetName
+    on: Several[str] = Field(min_length=1)
+
+
+_ORIGINS = ("table", "distances", "tree", "annotation", "origin", "simulate")
+# Keys that describe a file, and the keys that may name it.
+_NEEDS = {
+    "metadata": ("table", "distances", "tree"),
+    "id": ("table", "annotation"),
+    "samples": ("table",),
+    "rank": ("table",),
+    "long": ("table",),
+    "duplicates": ("long",),
+    "similarity": ("distances",),
+    "column": ("annotation",),
+    "split": ("annotation",),
+}
+
+
 class DatasetSpec(Strict):
     """Where a dataset comes from, its design, and the samples and features that it keeps."""
 
     table: Files = []
+    distances: Files = []
+    tree: Files = []
+    annotation: Files = []
     origin: Several[DatasetName] = Field([], alias="from")
     simulate: dict[str, Any] | None = None
     metadata: Annotated[Metadata, BeforeValidator(_metadata)] | None = None
@@ -54,9 +88,19 @@ class DatasetSpec(Strict):
     samples: Literal["rows", "columns"] | None = None
     drop: Several[str] = []
     rank: Rank | None = None
+    long: Long | None = None
+    duplicates: Literal["sum", "mean"] | None = None
+    similarity: bool | None = None
+    column: str | None = None
+    split: str | None = Field(None, min_length=1)
+    join: Join | None = None
 
     subject: Several[str] = []
     study: Several[str] = []
+    block: Several[str] = []
+    predicted: Literal[True] | Several[str] = []
+    components: dict[str, Several[str]] = {}
+    pipeline: str | None = None
     derived_from: Several[DatasetName] = []
     aliases: dict[str, str] = {}
 
@@ -71,9 +115,17 @@ class DatasetSpec(Strict):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if sum(map(bool, (self.table, self.origin, self.simulate))) != 1:
-            raise InputError("a dataset needs exactly one of `table`, `from` and `simulate`")
-        for name in ("metadata", "id", "samples", "rank"):
-            if getattr(self, name) and not self.table:
-                raise InputError(f"`{name}` describes a file, so it needs `table`", key=(name,))
+        if sum(bool(getattr(self, name)) for name in _ORIGINS) != 1:
+            raise InputError(
+                "a dataset needs exactly one of `table`, `distances`, `tree`, `annotation`, `from` "
+                "and `simulate`"
+            )
+        for name, sources in _NEEDS.items():
+            if getattr(self, name) not in (None, []) and not any(getattr(self, s) for s in sources):
+                needed = " or ".join(f"`{source}`" for source in sources)
+                raise InputError(f"`{name}` describes a file, so it needs {needed}", key=(name,))
+        if self.long and (self.id or self.samples):
+            raise InputError(
+                "`long` names the ids, so `id` and `samples` do not apply", key=("long",)
+            )
         return self

@@ -10,17 +10,18 @@ from typing import Any
 
 import pandas as pd
 
-from reaudit.errors import InputError, require_choice, under, unknown
+from reaudit.errors import InputError, listed, require_choice, under, unknown
 from reaudit.findings.datasets import DatasetSpec, Pattern, Pin
 from reaudit.findings.project import Project
 from reaudit.methods import simulators
 from reaudit.methods.alignment import align
 from reaudit.methods.overlap import find_overlap
 from reaudit.readers.dataset import Dataset
-from reaudit.readers.names import at_rank
-from reaudit.readers.tables import read_metadata, read_table, stack
+from reaudit.readers.selectors import combined
+from reaudit.readers.tables import stack
 from reaudit.runner.disk import file_hash
 from reaudit.runner.files import Files
+from reaudit.runner.formats import read_files, without
 
 
 @dataclass
@@ -35,19 +36,25 @@ class Loader:
         if name not in self._loaded:
             spec = self.project.datasets[name]
             with self.project.datasets_file.at(name):
-                self._loaded[name] = self._filtered(self._described(name, spec), spec)
+                self._loaded[name] = self._described(name, spec)
         return self._loaded[name]
 
     def _described(self, name: str, spec: DatasetSpec) -> Dataset:
         if spec.simulate:
             with self.project.datasets_file.at(name, "simulate"):
                 data = _simulated(spec.simulate)
+        elif spec.origin:
+            data = _united([self.load(n) for n in spec.origin])
         else:
-            data = self._read(spec) if spec.table else _united([self.load(n) for n in spec.origin])
+            data, spec = read_files(spec, self._paths)
+        if spec.join:
+            with under("join"):
+                data = _joined(data, self.load(spec.join.to), spec.join.on)
+        data = _declared(data, spec)
         aligned = align(
             data.table, data.metadata, spec.subject or data.subject, spec.study or data.study
         )
-        return replace(
+        data = replace(
             data,
             table=aligned.table,
             metadata=aligned.metadata,
@@ -61,31 +68,7 @@ class Loader:
             ),
             publish_samples=spec.publish_samples,
         )
-
-    def _read(self, spec: DatasetSpec) -> Dataset:
-        metadata = None
-        if spec.metadata:
-            with under("metadata"):
-                ids = spec.metadata.id
-                metadata = stack(
-                    {n: read_metadata(p, n, ids) for p, n in self._paths(spec.metadata.table)}
-                )
-        tables, texts = {}, {}
-        for path, name in self._paths(spec.table):
-            table, texts[name] = read_table(
-                path,
-                name,
-                id_columns=spec.id,
-                samples=spec.samples,
-                known_ids=None if metadata is None else metadata.index,
-                drop=spec.drop,
-            )
-            tables[name] = at_rank(table, spec.rank)
-        with under("table"):
-            table, text = stack(tables, absent=0), stack(texts)
-        if metadata is None:
-            return Dataset(table, text)
-        return Dataset(table, metadata.join(text[text.columns.difference(metadata.columns)]))
+        return self._filtered(data.keep(data.blocks.notna(), "no block"), spec)
 
     def _paths(self, sources: Sequence[Pin | Pattern]) -> Iterator[tuple[Path, str]]:
         for source in sources:
@@ -103,7 +86,7 @@ class Loader:
             for feature in spec.drop:
                 if feature not in data.table:
                     raise InputError(unknown("feature", feature, data.table), key=("drop",))
-            data = replace(data, table=data.table.drop(columns=spec.drop))
+            data = without(data, spec.drop)
         known = {*data.table.index, *data.subjects}
         for name in spec.exclude:
             if name not in known:
@@ -119,7 +102,8 @@ class Loader:
 
 
 def _simulated(given: dict[str, Any]) -> Dataset:
-    model, options = given.get("model"), {k: v for k, v in given.items() if k != "model"}
+    model, part = given.get("model"), given.get("part")
+    options = {key: value for key, value in given.items() if key not in ("model", "part")}
     require_choice(
         "model", model, (module.name for module in pkgutil.iter_modules(simulators.__path__))
     )
@@ -130,7 +114,68 @@ def _simulated(given: dict[str, Any]) -> Dataset:
     for key in options:
         if key not in parameters:
             raise InputError(unknown("key", key, parameters), key=(key,))
-    return simulate(**options)
+    data = simulate(**options)
+    if part is not None:
+        require_choice("part", part, data.companions)
+    return replace(data if part is None else data.companions[part], companions={})
+
+
+def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
+    """The rows of `data`, one for each sample of `to`. Samples that share a row form a block."""
+    if data.parts:
+        raise InputError("only a plain table can be joined")
+    described = to.described(on)
+    with under("on"):
+        keys = combined(_as_labels(described, [c for c in on if c not in to.metadata]), on)
+    matched = keys.isin(data.table.index)
+    if matched.sum() * 2 < keys.count() or not matched.any():
+        raise InputError(
+            f"only {matched.sum()} of the {len(keys)} samples of {to.name} have a row here. "
+            f"Their keys without one: {listed(keys[~matched].dropna().unique(), 5)}. "
+            f"The ids here: {listed(data.table.index, 5)}"
+        )
+    to = replace(to, metadata=described).keep(matched, "no row to join")
+    table, own = (
+        t.reindex(keys[matched]).set_axis(to.table.index) for t in (data.table, data.metadata)
+    )
+    return replace(
+        data,
+        table=table,
+        metadata=to.metadata.join(own[own.columns.difference(to.metadata.columns)]),
+        subject=to.subject,
+        study=to.study,
+        block=to.block or (tuple(on) if keys[matched].duplicated().any() else ()),
+        left_out=to.left_out,
+        predicted=data.predicted | to.predicted,
+        components={**to.components, **data.components},
+        simulated=data.simulated or to.simulated,
+    )
+
+
+def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
+    """Add what the description says about columns. A numeric design column is no feature."""
+    design = [*spec.subject, *spec.study, *spec.block]
+    if numeric := [name for name in design if name in data.table and name not in data.metadata]:
+        metadata = _as_labels(data.described(numeric), numeric)
+        data = replace(data, table=data.table.drop(columns=numeric), metadata=metadata)
+    predicted = list(data.table.columns) if spec.predicted is True else spec.predicted
+    for key, names in (("predicted", predicted), ("components", spec.components)):
+        for name in names:
+            if name not in data.table and name not in data.metadata:
+                raise InputError(unknown("column", name, [*data.table, *data.metadata]), key=(key,))
+    return replace(
+        data,
+        metadata=data.metadata.assign(pipeline=spec.pipeline) if spec.pipeline else data.metadata,
+        block=tuple(spec.block) or data.block,
+        predicted=data.predicted.union(predicted),
+        components={**data.components, **{k: tuple(v) for k, v in spec.components.items()}},
+    )
+
+
+def _as_labels(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Numeric columns as text, with 7.0 written as 7."""
+    spelled = {n: frame[n].map("{:.15g}".format, na_action="ignore") for n in names if n in frame}
+    return frame.assign(**spelled)
 
 
 def _united(parts: Sequence[Dataset]) -> Dataset:
@@ -145,9 +190,14 @@ def _united(parts: Sequence[Dataset]) -> Dataset:
                 "filter after joining instead",
                 key=("from",),
             )
-        if part.design != first.design:
+        if (part.design, part.block) != (first.design, first.block):
             raise InputError(
-                f'"{first.name}" and "{part.name}" differ in `subject` or `study`', key=("from",)
+                f'"{first.name}" and "{part.name}" differ in `subject`, `study` or `block`',
+                key=("from",),
+            )
+        if part.parts:
+            raise InputError(
+                f'"{part.name}" is not one table; list all the files in one dataset', key=("from",)
             )
     return replace(
         first,
@@ -157,4 +207,6 @@ def _united(parts: Sequence[Dataset]) -> Dataset:
         ancestors=frozenset().union(*(part.ancestors for part in parts)),
         simulated=any(part.simulated for part in parts),
         truth=None,
+        predicted=frozenset().union(*(part.predicted for part in parts)),
+        components={k: v for part in parts for k, v in part.components.items()},
     )

@@ -1,0 +1,1 @@
+"""Readers for what genome tools write: gene tables, annotations, distances and trees."""
