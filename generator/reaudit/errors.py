@@ -1,8 +1,11 @@
-"""The two ways a job fails, and the wording that their messages share."""
+"""The ways a job fails, notes for the terminal, and the wording that their messages share."""
 
 import difflib
+import importlib
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 Key = tuple[str | int, ...]
 
@@ -24,6 +27,27 @@ class InputError(ValueError):
 
 class AnalysisError(RuntimeError):
     """Valid input on which an analysis has no answer. The message is published: it has no ids."""
+
+
+class MachineError(OSError):
+    """The disk or the cluster failed. That says nothing about a result, so the run stops."""
+
+
+def note(message: str) -> None:
+    """Tell the terminal what was done with the input. It is never published, so it may hold ids."""
+    logging.getLogger("reaudit").warning("note        %s", message)
+
+
+def require_extra(module: str, extra: str, purpose: str, where: str | None = None) -> Any:
+    """Import an optional library, or name the extra that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(
+            f'{purpose} needs the extra "{extra}": in a clone of reaudit, '
+            f'run `pip install ".[{extra}]"`',
+            where=where,
+        ) from None
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def read(tmp_path):
     ],
 )
 def test_a_table_as_people_save_it(read, text):
-    assert read(text).to_dict("index") == EXPECTED
+    assert read(text, samples="rows").to_dict("index") == EXPECTED
 
 
 def test_compressed(tmp_path):

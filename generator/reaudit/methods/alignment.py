@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reaudit.errors import InputError, listed
+from reaudit.errors import InputError, listed, note
 from reaudit.readers.dataset import Dataset
+from reaudit.readers.samples import loose_id, paired
 
 Columns = str | Sequence[str] | None
 
@@ -29,12 +30,8 @@ def align(
             raise InputError(f"these {what} appear twice: {listed(ids[ids.duplicated()].unique())}")
     table = table.sort_index().sort_index(axis=1)
     described = table.index.isin(metadata.index)
-    if described.sum() * 2 < min(len(table), len(metadata)) or not described.any():
-        raise InputError(
-            f"only {described.sum()} samples are in both the table and the metadata. "
-            f"Only in the table: {listed(table.index[~described], 5)}. "
-            f"Only in the metadata: {listed(metadata.index.difference(table.index), 5)}"
-        )
+    if not described.all() or not described.any():
+        _require_match(table.index, metadata.index)
     data = Dataset(table, metadata.reindex(table.index), _names(subject), _names(study))
     data = data.keep(described, "no metadata")
     data = data.keep(data.subjects.notna(), "no subject")
@@ -56,6 +53,26 @@ def with_abundances(data: Dataset) -> Dataset:
     totals = values.sum(axis=1)
     complete = ~np.isnan(totals)
     return data.keep(complete, "blank abundances").keep(totals[complete] > 0, "empty profile")
+
+
+def _require_match(samples: pd.Index, described: pd.Index) -> None:
+    """Refuse an overlap that looks accidental, and list both sides of any other."""
+    ours, theirs = samples.difference(described), described.difference(samples)
+    both = len(samples) - len(ours)
+    sides = (
+        f"{both} samples are in both the table and the metadata. "
+        f"Only in the table: {listed(ours, 5) or 'none'}. "
+        f"Only in the metadata: {listed(theirs, 5) or 'none'}"
+    )
+    if alike := paired(map(str, ours), map(str, theirs), loose_id):
+        first, second = next(iter(alike.items()))
+        raise InputError(
+            f'the table has "{first}" where the metadata has "{second}"; '
+            f"spell {'these' if len(alike) == 1 else f'all {len(alike)} such'} ids alike. {sides}"
+        )
+    if not both or both * 2 < min(len(samples), len(described)):
+        raise InputError(f"only {sides}")
+    note(sides)
 
 
 def _names(columns: Columns) -> tuple[str, ...]:

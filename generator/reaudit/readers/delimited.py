@@ -1,25 +1,24 @@
-"""Find the table in a delimited text file, and read it with its line numbers."""
+"""Read a file of rows and columns, with its line numbers: delimited text, Excel or Parquet."""
 
-import bz2
-import csv
-import gzip
-import lzma
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import io
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby
 from pathlib import Path
-from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
+from reaudit.readers import limits
+from reaudit.readers.layout import NUMBER, Layout, find_layout
+from reaudit.readers.opening import format_of, measured
+from reaudit.readers.workbooks import parquet_cells, worksheet_lines
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-")
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_SEPARATORS = "\t;,"
-_LINES_SEARCHED = 100
+# What a QIIME 2 column means by `#q2:missing INSDC:missing`.
+_INSDC = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 
 
 @dataclass(frozen=True)
@@ -35,94 +34,89 @@ class Sheet:
         return InputError(message, where=f"{self.name}:{line or self.header_line}")
 
 
-def read_sheet(path: Path, name: str, text: Callable[[list[str]], list[str]] = list) -> Sheet:
-    """Read a CSV or TSV file, which error messages call `name`.
+def read_sheet(
+    path: Path, name: str, text: Callable[[list[str]], list[str]] = list, sheet: str | None = None
+) -> Sheet:
+    """Read a table, which error messages call `name`. `sheet` names a workbook's sheet.
 
     `text` picks from the header the columns to keep exactly as written: all, by default.
     The others become numbers where every cell is one.
     """
-    with _opened(path, name) as file:
-        separator, header_line, header = _layout(list(islice(file, _LINES_SEARCHED)), name)
-    verbatim = set(text(header))
-    with _opened(path, name) as file:
-        for _ in range(header_line):
-            next(file)
-        try:
-            cells = pd.read_csv(
-                file,
-                sep=separator,
-                header=None,
-                names=range(len(header)),
-                dtype={i: str for i, column in enumerate(header) if column in verbatim},
-                na_values={i: MISSING for i, column in enumerate(header) if column not in verbatim},
-                keep_default_na=False,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
-        except pd.errors.ParserError as error:
-            _check_widths(path, name, separator, header_line, len(header))
-            raise InputError(f"a quote is never closed ({error})", where=name) from None
-    # pandas pads a short row, and makes an index of the surplus in a long first row.
-    if _blank(cells.iloc[:, -1]).any() or not isinstance(cells.index, pd.RangeIndex):
-        _check_widths(path, name, separator, header_line, len(header))
-    cells.index = pd.RangeIndex(len(cells)) + header_line + 1
-    cells.columns = header
-    sheet = Sheet(name, _without_padding(cells), header_line, separator)
-    if len(twice := sheet.cells.columns[sheet.cells.columns.duplicated()]):
-        raise sheet.error(f"the header repeats {listed(twice.unique())}")
-    if sheet.cells.empty:
-        raise sheet.error("there are no rows under the header")
-    return sheet
-
-
-@contextmanager
-def _opened(path: Path, name: str) -> Iterator[IO[str]]:
-    try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError("this is not UTF-8 text; save it as UTF-8", where=name) from None
-    except (OSError, EOFError, lzma.LZMAError, csv.Error) as error:
-        raise InputError(f"cannot be read: {error}", where=name) from None
-
-
-def _layout(lines: list[str], name: str) -> tuple[str, int, list[str]]:
-    """The separator, the header's line, and the column names."""
-    for separator in _SEPARATORS:
-        rows = [next(csv.reader([line], delimiter=separator), []) for line in lines]
-        widths = Counter(len(row) for row in reversed(rows) if any(map(str.strip, row)))
-        if widths and (width := widths.most_common(1)[0][0]) > 1:
-            break
+    suffix = format_of(path, name)
+    if suffix in (".parquet", ".pq"):
+        found = Sheet(name, parquet_cells(path, name, text), 1, "\t")
     else:
-        raise InputError("found no table with tabs, commas or semicolons", where=f"{name}:1")
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    for number, (row, count) in enumerate(zip(rows, filled, strict=True), start=1):
-        # Titles and comments fill few cells. R leaves the id column's name out.
-        if count >= min(max(filled), max(2, max(filled) / 2)):
-            return separator, number, [""] * (len(row) == width - 1) + [c.strip() for c in row]
-    raise AssertionError("the fullest row always qualifies")
+        if suffix in (".xlsx", ".xlsm"):
+            layout = find_layout(worksheet_lines(path, name, sheet), name, "\t")
+        else:
+            layout = find_layout(_lines(path, name), name)
+        cells = _cells(layout, set(text(layout.header)))
+        found = Sheet(name, cells, layout.header_line, layout.separator)
+    if len(twice := found.cells.columns[found.cells.columns.duplicated()]):
+        repeated = listed(twice.unique())
+        raise found.error(
+            "several columns have no name" if repeated == '""' else f"the header repeats {repeated}"
+        )
+    if found.cells.empty:
+        raise found.error("there are no rows under the header")
+    return found
 
 
-def _check_widths(path: Path, name: str, separator: str, header_line: int, width: int) -> None:
-    with _opened(path, name) as file:
-        rows = csv.reader(islice(file, header_line, None), delimiter=separator)
-        for row in rows:
-            if len(row) != width and any(map(str.strip, row)):
-                raise InputError(
-                    f"this row has {len(row)} cells, but the header has {width}",
-                    where=f"{name}:{header_line + rows.line_num}",
-                )
+def _lines(path: Path, name: str) -> list[str]:
+    with measured(path, name) as (file, count):
+        lines: list[str] = []
+        try:
+            for line in io.TextIOWrapper(file, "utf-8-sig"):
+                if "\0" in line:
+                    raise UnicodeError
+                lines.append(line.rstrip("\n"))
+                if len(lines) == 1000:
+                    limits.require_shape(count, max(map(line.count, "\t,")), name)
+        except UnicodeError:
+            raise InputError("this is not UTF-8 text; save it as UTF-8", where=name) from None
+    return lines
 
 
-def _blank(column: pd.Series) -> pd.Series:
-    return column.isna() | (column.astype(str).str.strip() == "")
+def _cells(layout: Layout, verbatim: set[str]) -> pd.DataFrame:
+    if not layout.rows:
+        return pd.DataFrame()
+    cells, header = _parsed(layout, [column in verbatim for column in layout.header]), layout.header
+    cells.index = pd.Index([row.line for row in layout.rows])
+    for i, scheme in enumerate(layout.directives.get("#q2:missing", [])[: len(header)]):
+        if scheme == "INSDC:missing":
+            cells[i] = cells[i].mask(cells[i].isin(_INSDC), "")
+    # Spreadsheets leave unnamed empty columns.
+    empty = [i for i, column in enumerate(header) if not column and _blank(cells[i])]
+    cells = cells.drop(columns=empty)
+    return cells.set_axis(pd.Index(header, dtype=str)[cells.columns], axis=1)
 
 
-def _without_padding(cells: pd.DataFrame) -> pd.DataFrame:
-    """Drop the empty rows and unnamed empty columns that spreadsheets leave."""
-    suspects = cells[_blank(cells.iloc[:, 0])]
-    if len(suspects):
-        cells = cells.drop(suspects.index[suspects.apply(_blank).all(axis=1)])
-    return cells.loc[
-        :, [bool(name) or not _blank(cells.iloc[:, i]).all() for i, name in enumerate(cells)]
+def _parsed(layout: Layout, verbatim: list[bool]) -> pd.DataFrame:
+    """Columns by position. NumPy reads complete numbers as one block, which a wide table needs."""
+    texts = [row.text for row in layout.rows]
+    words = [
+        kept or not NUMBER.fullmatch(cell)
+        for kept, cell in zip(verbatim, layout.rows[0].cells, strict=True)
     ]
+    if not all(words) and not any('"' in text and ' "' in text for text in texts):
+        with suppress(ValueError):
+            runs = [("", object if word else float, (len([*run]),)) for word, run in groupby(words)]
+            table = np.loadtxt(
+                texts, runs, comments=None, delimiter=layout.separator, quotechar='"', ndmin=1
+            )
+            blocks = [pd.DataFrame(table[run], copy=False) for run in table.dtype.names or ()]
+            return pd.concat(blocks, axis=1, ignore_index=True)
+    return pd.read_csv(
+        io.BytesIO("\n".join(texts).encode()),
+        sep=layout.separator,
+        header=None,
+        dtype={i: str for i, kept in enumerate(verbatim) if kept},
+        na_values={i: MISSING for i, kept in enumerate(verbatim) if not kept},
+        keep_default_na=False,
+        skipinitialspace=layout.separator != " ",
+        low_memory=False,
+    )
+
+
+def _blank(column: pd.Series) -> bool:
+    return bool((column.isna() | (column.astype(str).str.strip() == "")).all())

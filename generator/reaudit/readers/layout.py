@@ -1,0 +1,252 @@
+"""Find the table in delimited text: its separator, its header, and the line of each row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from reaudit.errors import InputError
+from reaudit.readers import limits
+
+# What QIIME 2 and MetaPhlAn call an id column.
+ID_HEADER = re.compile(r"#? ?((sample|feature|otu)[-_ .]?)?id|#?clade_name|sample_name", re.I)
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_ROWS_SEARCHED = 60
+_MOST_LINES_IN_A_ROW = 1000
+csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row's text, which spans lines where a quoted cell does, and its number of cells."""
+
+    line: int
+    text: str
+    width: int
+    separator: str
+
+    @property
+    def cells(self) -> list[str]:
+        cells = csv.reader([self.text], delimiter=self.separator, skipinitialspace=True)
+        return [cell.strip() for cell in next(cells)]
+
+    @property
+    def comment(self) -> bool:
+        return self.text.lstrip('" ').startswith("#")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Every row has as many cells as `header`. `directives` are QIIME 2's `#q2:` rows."""
+
+    separator: str
+    header: list[str]
+    header_line: int
+    rows: list[Row]
+    directives: dict[str, list[str]]
+
+
+def find_layout(lines: list[str], name: str, separator: str | None = None) -> Layout:
+    separator = separator or _separator(lines, name)
+    rows = list(_rows(lines, separator, name))
+    if not rows:
+        raise InputError("there is no table here", where=f"{name}:1")
+    limits.require_shape(1, max(row.width for row in rows), name)
+    position = _header_position(rows)
+    top, body = rows[position], rows[position + 1 :]
+    directives = {
+        row.cells[0]: row.cells for row in body[:_ROWS_SEARCHED] if row.text.startswith("#q2:")
+    }
+    qiime = bool(directives) or (top.comment and "sample" in top.cells[0].lower())
+    # Elsewhere, a whole row that starts with # may be sample #12.
+    body = [
+        row
+        for row in body
+        if not row.comment or not (qiime or row.text.startswith("##") or _remark(row, top))
+    ]
+    body = _without_footer(body, top)
+    header = [" ".join(cell.split()) if "\n" in cell else cell for cell in top.cells]
+    if _lacks_id_name(header, body[:_ROWS_SEARCHED]):
+        header = ["", *header]
+    limits.require_shape(len(body), len(header), name)
+    least = 1 if qiime else _extent(header)
+    body = [_fitted(row, len(header), least, name) for row in body]
+    return Layout(separator, header, top.line, body, directives)
+
+
+def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    """The rows that are not blank."""
+    start = rf"(?<![^{separator}])[ ]*+" if separator != " " else "(?<![^ ])"
+    quoted, opening = re.compile(start + r'"[^"]*+(?:""[^"]*+)*+"'), re.compile(start + '"')
+    filled = re.compile(rf'[^\s"{separator}]')
+
+    def width(text: str) -> int | None:
+        head, quote, tail = text.rpartition('"')
+        bare = quoted.sub("", head + quote) if quote else ""
+        return None if opening.search(bare) else bare.count(separator) + tail.count(separator) + 1
+
+    numbered = enumerate(lines, start=1)
+    for number, text in numbered:
+        cells, parts = width(text), [text]
+        if cells is None and text.startswith("#"):
+            cells = text.count(separator) + 1
+        while cells is None:
+            _, more = next(numbered, (0, None))
+            if more is None or len(parts) > _MOST_LINES_IN_A_ROW:
+                raise InputError("a quote opens here, and never closes", where=f"{name}:{number}")
+            parts.append(more)
+            if '"' in more:
+                cells = width(text := "\n".join(parts))
+        if len(parts) > 1 and cells > 1 and all(p.count(separator) + 1 >= cells for p in parts):
+            raise InputError(
+                f"a stray quote joins this row to line {number + len(parts) - 1}; remove it",
+                where=f"{name}:{number}",
+            )
+        if filled.search(text):
+            yield Row(number, text, cells, separator)
+
+
+def _separator(lines: list[str], name: str) -> str:
+    """The one that splits most rows alike. Lineages hold semicolons, and numbers may hold commas."""
+
+    def agreement(separator: str) -> float:
+        widths = []
+        with suppress(InputError):
+            for row in islice((r for r in _rows(lines, separator, name)), 20 * _ROWS_SEARCHED):
+                if not row.comment or ID_HEADER.match(row.text):
+                    widths.append(row.width)
+                if len(widths) == _ROWS_SEARCHED:
+                    break
+        if (usual := _usual(widths)) == 1:
+            return 0
+        return (widths.count(usual) + (widths[0] == usual - 1 > 1)) / len(widths)
+
+    lines = [line for line in lines if not line.startswith("##")]
+    scores = {}
+    for separator in "\t;,":
+        scores[separator] = agreement(separator)
+        if scores[separator] == 1:
+            return separator
+    if scores["\t"] > 0.5:
+        return "\t"
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    for separator in "| ":
+        if agreement(separator) > 0.9:
+            return separator
+    # Every row may start with #, or a quote may be open from the first row on.
+    for separator in scores:
+        if any(separator in line for line in lines[:_ROWS_SEARCHED]):
+            return separator
+    raise InputError("found no table with tabs, commas or semicolons", where=f"{name}:1")
+
+
+def _usual(widths: list[int]) -> int:
+    counts = Counter(width for width in reversed(widths) if width > 1)
+    return counts.most_common(1)[0][0] if counts else 1
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((len(cells) - i for i, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _remark(row: Row, header: Row) -> bool:
+    return row.width < header.width or _filled(row) == 1
+
+
+def _header_position(rows: list[Row]) -> int:
+    """Titles and comments stand above the header, and the header itself may start with #."""
+    start = next((i for i, row in enumerate(rows) if not row.comment), 0)
+    near = range(start, min(start + 20, len(rows)))
+    width = _usual([row.width for row in rows[start : start + _ROWS_SEARCHED]])
+    for i, row in enumerate(rows[: near.stop]):
+        first = row.text.partition(row.separator)[0].strip('" ')
+        if row.width >= max(2, width - 1) and ID_HEADER.fullmatch(first) and _filled(row) > 1:
+            above = [r for r in rows[start:i] if r.width >= width and _filled(r) >= width - 1 > 1]
+            if not above:
+                return i
+    fullest = max(
+        _filled(row) for row in rows[start : start + _ROWS_SEARCHED] if row.width > 1 or width == 1
+    )
+    for position in near:
+        row, after = rows[position], rows[min(position + 1, len(rows) - 1)]
+        title = after.line > row.line + 1 and _filled(row) < _filled(after) - 1
+        if row.width == 1 and width == 2 and NUMBER.fullmatch(after.cells[-1]):
+            return position
+        corner = not row.cells[0] and row.width == width == 2
+        if corner or (_filled(row) >= min(fullest, max(2, fullest / 2)) and not title):
+            break
+    full = [
+        i
+        for i in range(start)
+        if rows[i].width >= width
+        and not rows[i].text.startswith(("##", "#q2:"))
+        and _filled(rows[i]) > 1
+    ]
+    if position == start and full and not _heads_numbers(rows[start], rows[start + 1 : start + 4]):
+        return next(
+            (i for i in reversed(full) if _heads_numbers(rows[i], rows[start : start + 3])), full[0]
+        )
+    return position
+
+
+def _heads_numbers(row: Row, below: list[Row]) -> bool:
+    """Whether a row has words above every column of numbers, of which there is at least one."""
+    columns = zip(row.cells, *(other.cells for other in below), strict=False)
+    tops = [
+        top for top, *rest in islice(columns, 1, 200) if rest and all(map(NUMBER.fullmatch, rest))
+    ]
+    return bool(tops) and not any(
+        not top or top in ("NA", "-") or NUMBER.fullmatch(top) for top in tops
+    )
+
+
+def _without_footer(body: list[Row], header: Row) -> list[Row]:
+    """Drop the notes that stand under a table, after an empty line."""
+    end = len(body)
+    while end > 1 and header.width > 1 and _filled(body[end - 1]) == 1:
+        end -= 1
+    for i in range(max(end, 1), len(body)):
+        gap = body[i].line - body[i - 1].line - body[i - 1].text.count("\n") > 1
+        # A sample with nothing recorded has no space in its id.
+        if gap and (body[i].width == 1 or " " in body[i].text.strip()):
+            return body[:i]
+    return body
+
+
+def _lacks_id_name(header: list[str], rows: list[Row]) -> bool:
+    """R's write.table leaves the id column's name out of the header."""
+    if _usual([row.width for row in rows]) != len(header) + 1:
+        return False
+    cells = [row.cells for row in rows]
+    if max(map(_extent, cells)) <= _extent(header):
+        return False
+    # Under a named id column, the surplus cell is more likely an unquoted separator.
+    return not ID_HEADER.fullmatch(header[0]) or all(
+        row[0].isdigit() or row[:1] == row[1:2] for row in cells
+    )
+
+
+def _fitted(row: Row, width: int, least: int, name: str) -> Row:
+    """The row with exactly `width` cells. Only empty cells may be added or removed."""
+    if row.width == width:
+        return row
+    if row.width > width and _extent(row.cells) <= width:
+        text = row.text.rsplit(row.separator, row.width - width)[0]
+    elif least <= row.width < width:
+        text = row.text + row.separator * (width - row.width)
+    else:
+        advice = "; quote any cell that holds the separator" if row.width > width else ""
+        raise InputError(
+            f"this row has {row.width} cells, but the header has {width}{advice}",
+            where=f"{name}:{row.line}",
+        )
+    return Row(row.line, text, width, row.separator)
