@@ -1,16 +1,11 @@
 import pytest
 
-from tests.lab import ACROSS, rules
+from tests.lab import rules
+from tests.versioned import HOLDS, declare
 
-HOLDS = "text: t, holds_if: across.n_significant > 0"
 FAILS = "text: t, holds_if: across.n_significant > 99"
 NAIVE = "text: t, holds_if: across.naive.n_significant > 0"
 RETRACTED = "retracted: {date: 2027-01-15, reason: Wrong.}"
-
-
-def declare(lab, claims, more=""):
-    listed = "".join(f"  {name}: {{{body}}}\n" for name, body in claims.items())
-    lab.finding(f"analyses:\n  {ACROSS}\nclaims:\n{listed}{more}")
 
 
 def test_every_status_and_what_depends_on_it(lab):
@@ -80,6 +75,7 @@ directions:
   waiting: {text: t, blocked_by: data}
 objections:
   grave: {text: t, severity: critical, about: doubted}
+  not-met: {text: t, about: good, closed_by: fails}
   met: {text: t, severity: critical, about: good, closed_by: good}
 """
     declare(
@@ -92,7 +88,7 @@ objections:
         for n, e in results[s].items()
         if e["status"] == "open"
     }
-    assert still_open == {"lost", "quoted-only", "waiting", "grave"}
+    assert still_open == {"lost", "quoted-only", "waiting", "grave", "not-met"}
     assert (claims["good"]["status"], claims["doubted"]["status"]) == ("supported", "provisional")
 
 
@@ -111,3 +107,23 @@ objections:
 def test_what_an_author_cannot_say(lab, claims, message):
     declare(lab, claims)
     assert message in lab.cli("run", code=2)
+
+
+def test_retracting_the_answer_reopens_an_objection(lab):
+    objection = "objections:\n  o: {text: t, severity: critical, about: c, closed_by: answer}"
+    declare(lab, {"c": HOLDS, "answer": f"{HOLDS}, {RETRACTED}"}, objection)
+    assert lab.claims()["c"]["status"] == "provisional"
+    assert lab.results()["objections"]["o"]["status"] == "open"
+
+
+def test_a_claim_that_replaces_an_item_stays_in_its_family(lab):
+    claims = {"c": f"{HOLDS}, for_each: [a, b]", "c-a": FAILS, "all": f"{HOLDS}, depends_on: c"}
+    declare(lab, claims, prose="See [[c]].")
+    assert lab.claims()["all"]["reasons"] == ["It depends on f/c-a, which is unsupported."]
+
+
+def test_a_draft_changes_no_published_status(lab):
+    declare(lab, {"c": HOLDS})
+    objection = "draft: true\nobjections:\n  o: {text: t, severity: critical, about: f/c}"
+    declare(lab, {"new": f"{HOLDS}, supersedes: f/c"}, objection, name="g")
+    assert lab.claims()["c"]["status"] == "supported"

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tests.lab import ACROSS
+from tests.versioned import commit
 
 HOLDS, FAILS = "holds_if: across.n_significant > 0", "holds_if: across.n_significant > 99"
 NAIVE = "holds_if: across.naive.n_significant > 0"
@@ -47,3 +48,17 @@ def test_a_stale_build_fails_with_no_data(lab, file, old, new):
     lab.cli("check")
     lab.edit(file, old, new)
     assert "stale" in lab.cli("check", code=1)
+
+
+def test_base_catches_a_claim_that_was_forgotten(lab):
+    lab.finding("claims:\n  kept: {text: t, source: s}\n  gone: {text: t, source: s}")
+    lab.finding("draft: true\nclaims:\n  idea: {text: t}", name="sketch")
+    commit(lab)
+    lab.finding("claims:\n  kept: {text: t, source: s}")
+    (lab.root / "findings/sketch.md").unlink()
+    lab.cli("run", "--forget", "f/gone")
+    lab.cli("check")
+    output = lab.cli("check", "--base", "main", code=1)
+    assert "f/gone was published at main" in output
+    assert "idea" not in output
+    assert "neither a git ref" in lab.cli("check", "--base", "nowhere", code=2)

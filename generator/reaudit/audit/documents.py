@@ -1,6 +1,8 @@
 """Audit a project against its records, giving each finding's `results.json`."""
 
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -8,7 +10,8 @@ from reaudit.audit.evidence import scope_of
 from reaudit.audit.questions import assess_questions
 from reaudit.audit.rules import record_flags
 from reaudit.audit.status import assess_claims
-from reaudit.findings.project import Project
+from reaudit.findings.datasets import DatasetSpec
+from reaudit.findings.project import Project, dataset_needs
 from reaudit.findings.prose import fill
 from reaudit.results.records import Record
 
@@ -20,11 +23,13 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
     """`position` keeps the author's order, since the keys of stored JSON are sorted."""
     flags = {name: record_flags(record) for name, record in records.items()}
     scopes = {f.id: scope_of(project, f, records) for f in project.findings.values()}
-    claims = assess_claims(project, scopes, flags)
+    claims, closed = assess_claims(project, scopes, flags)
+    described = {name: _described(spec) for name, spec in project.datasets.items()}
     documents = {}
     for finding in project.findings.values():
         own = {name: f"{finding.id}/{name}" for name in finding.front.analyses}
-        datasets = {d for name in own.values() for d in records[name].lineage.datasets}
+        datasets = [d for name in own.values() for d in project.analyses[name].datasets]
+        datasets += [d for name in own.values() for d in records[name].lineage.datasets]
         prose = fill(finding.prose, project, finding, scopes[finding.id], finding.prose_line)
         documents[finding.id] = {
             "format": FORMAT,
@@ -33,6 +38,7 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
                 "title": finding.title,
                 "topic": finding.topic,
                 "path": finding.source.name,
+                "uses": {alias: scopes[finding.id].analyses[alias] for alias in finding.front.uses},
                 **finding.front.model_dump(include={"authors", "tags", "draft", "contrasts"}),
             },
             "analyses": {
@@ -44,11 +50,31 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
                 name: claims[f"{finding.id}/{name}"] | {"position": position}
                 for position, name in enumerate(finding.claims)
             },
-            **assess_questions(project, finding, scopes[finding.id], claims),
-            "datasets": {
-                name: project.datasets[name].model_dump(include={"description", "credit"})
-                for name in sorted(datasets & project.datasets.keys())
-            },
+            **assess_questions(project, finding, scopes[finding.id], claims, closed),
+            "datasets": _with_origins(datasets, described),
             "prose": prose.parts,
         }
     return documents
+
+
+def _described(spec: DatasetSpec) -> dict[str, Any]:
+    """What may be published of a dataset. Its selectors may name samples, so they are only hashed."""
+    words = {"description", "credit"}
+    rules = spec.model_dump(
+        mode="json", exclude_defaults=True, exclude={*words, "table", "metadata"}, warnings=False
+    )
+    return spec.model_dump(include={*words, "subject", "study"}) | {
+        "needs": sorted(set(dataset_needs(spec))),
+        "simulated": bool(spec.simulate),
+        "definition": hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:12],
+    }
+
+
+def _with_origins(names: Iterable[str], described: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """These datasets, and all that they are made from."""
+    found, waiting = {}, set(names)
+    while waiting:
+        if (name := waiting.pop()) in described and name not in found:
+            found[name] = described[name]
+            waiting.update(found[name]["needs"])
+    return dict(sorted(found.items()))

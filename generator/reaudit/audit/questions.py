@@ -1,6 +1,6 @@
 """Whether each tension, direction and objection is still open."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from reaudit.audit.status import EVALUATED
@@ -18,7 +18,11 @@ _REFERENCES = {
 
 
 def assess_questions(
-    project: Project, finding: Finding, scope: Scope, claims: Mapping[str, dict[str, Any]]
+    project: Project,
+    finding: Finding,
+    scope: Scope,
+    claims: Mapping[str, dict[str, Any]],
+    closed: Collection[str],
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """A finding's tensions, directions and objections, as `results.json` holds them."""
     sections: dict[str, dict[str, dict[str, Any]]] = {section: {} for section in _REFERENCES}
@@ -36,7 +40,7 @@ def assess_questions(
                 "text": plain_text(parts),
                 "parts": parts,
                 "position": position,
-                "status": _status(entry, claims),
+                "status": "closed" if f"{finding.id}/{name}" in closed else _status(entry, claims),
             }
     return sections
 
@@ -47,4 +51,4 @@ def _status(entry: dict[str, Any], claims: Mapping[str, dict[str, Any]]) -> str:
     answers = (claims[name] for name in entry.get("answered_by", ()))
     if any(claim["verdict"] in EVALUATED and claim["status"] != "retracted" for claim in answers):
         return "answered"
-    return "closed" if entry.get("closed_by") else "open"
+    return "open"

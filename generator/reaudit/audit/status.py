@@ -39,8 +39,8 @@ class _Declared:
 
 def assess_claims(
     project: Project, scopes: Mapping[str, Scope], flags: Mapping[str, Sequence[Flag]]
-) -> dict[str, dict[str, Any]]:
-    """Every claim as `results.json` holds it, by "finding/id"."""
+) -> tuple[dict[str, dict[str, Any]], set[str]]:
+    """Every claim as `results.json` holds it, by "finding/id"; and the objections that they close."""
     declared = {
         f"{finding.id}/{name}": _Declared(finding, entry, _links(project, finding, entry))
         for finding in project.findings.values()
@@ -53,11 +53,14 @@ def assess_claims(
             # A draft changes nothing that is published.
             if declared[old].finding.front.draft or not new.finding.front.draft:
                 successors[old].append(name)
-    objections = _open_objections(project)
+    examinations = {
+        name: examine(project, d.finding, d.entry, scopes[d.finding.id], flags)
+        for name, d in declared.items()
+    }
+    objections, closed = _objections(project, examinations)
     assessed: dict[str, dict[str, Any]] = {}
     for name in orders["depends_on"]:
-        finding, entry, links = vars(declared[name]).values()
-        examined = examine(project, finding, entry, scopes[finding.id], flags)
+        entry, links, examined = declared[name].entry, declared[name].links, examinations[name]
         needs = {other: assessed[other] for other in links["depends_on"]}
         verdict, reasons = _verdict(examined, needs, objections[name])
         claim = entry.claim
@@ -78,7 +81,7 @@ def assess_claims(
             "constants": entry.constants,
             "superseded_by": successors[name],
         }
-    return assessed
+    return assessed, closed
 
 
 def _links(project: Project, finding: Finding, entry: ClaimEntry) -> dict[str, list[str]]:
@@ -110,24 +113,38 @@ def _ordered(declared: Mapping[str, _Declared], link: str) -> list[str]:
     return in_order({name: claim.links[link] for name, claim in declared.items()}, cycle)
 
 
-def _open_objections(project: Project) -> dict[str, list[str]]:
-    """The critical objections to each claim that nothing has closed."""
-    found = defaultdict(list)
+def _objections(
+    project: Project, examinations: Mapping[str, Examined]
+) -> tuple[dict[str, list[str]], set[str]]:
+    """The open critical objections to each claim, and every objection that is closed."""
+    against, closed = defaultdict(list), set()
     for finding in project.findings.values():
         for name, objection in finding.front.objections.items():
-            with finding.source.at("objections", name, "about"):
-                about = [
-                    c for ref in objection.about for c in project.resolve(finding, ref, "claims")
-                ]
-            for claim in about or [f"{finding.id}/{own}" for own in finding.claims]:
-                published = not project.findings[claim.partition("/")[0]].front.draft
-                if (
-                    objection.severity == "critical"
-                    and not objection.closed_by
-                    and not (finding.front.draft and published)
-                ):
-                    found[claim].append(f"{finding.id}/{name}")
-    return found
+            named = {}
+            for key in ("about", "closed_by"):
+                with finding.source.at("objections", name, key):
+                    references = getattr(objection, key)
+                    named[key] = [
+                        c for r in references for c in project.resolve(finding, r, "claims")
+                    ]
+            if any(_answers(examinations[claim]) for claim in named["closed_by"]):
+                closed.add(f"{finding.id}/{name}")
+            elif objection.severity == "critical":
+                for claim in named["about"] or [f"{finding.id}/{own}" for own in finding.claims]:
+                    target = project.findings[claim.partition("/")[0]]
+                    if target.front.draft or not finding.front.draft:
+                        against[claim].append(f"{finding.id}/{name}")
+    return against, closed
+
+
+def _answers(examined: Examined) -> bool:
+    """Whether a claim can close an objection.
+
+    It is judged on its own evidence, since its status may hang on that very objection.
+    """
+    claim, (verdict, _) = examined.stated.claim, _verdict(examined, {}, [])
+    stands = verdict in ("supported", "provisional", "reported") or verdict == claim.expect
+    return stands and not claim.retracted
 
 
 def _verdict(

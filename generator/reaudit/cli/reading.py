@@ -1,4 +1,4 @@
-"""`status`, `explain` and `kinds`, which compute nothing."""
+"""`status`, `explain`, `kinds` and `schema`, which compute nothing."""
 
 import textwrap
 from typing import Annotated
@@ -7,10 +7,13 @@ import typer
 
 from reaudit.cli.shell import HERE, Folder, command, say
 from reaudit.errors import InputError, unknown
+from reaudit.findings.json_schema import schema_files
+from reaudit.findings.project import require_project
 from reaudit.kinds import kind, kind_names
 from reaudit.report.markdown import one_line, render
 from reaudit.report.reference import parameters, purpose
-from reaudit.report.wiki import Wiki, standing
+from reaudit.report.wiki import QUESTIONS, Wiki, standing
+from reaudit.runner.disk import write_if_changed
 from reaudit.runner.session import open_session
 
 
@@ -21,7 +24,7 @@ def status_command(folder: Folder = HERE) -> None:
     for name, claim in wiki.entries("claims"):
         notes = standing(claim).removeprefix(claim["status"])
         say(claim["status"], f"{name}{notes}: {one_line(claim['text'])}")
-    for section in ("tensions", "directions", "objections"):
+    for section in QUESTIONS:
         for name, entry in wiki.entries(section):
             say(entry["status"], f"{name} ({section[:-1]}): {one_line(entry['text'])}")
 
@@ -57,6 +60,15 @@ def kinds_command(
     _columns({key: f"{meaning} ({default})" for key, default, meaning in parameters(kind(name))})
     typer.echo("\nResults")
     _columns(dict(kind(name).results))
+
+
+@command("schema")
+def schema_command(folder: Folder = HERE) -> None:
+    """Write the JSON Schemas that give editors completion."""
+    require_project(folder.resolve())
+    for name, text in schema_files().items():
+        write_if_changed(folder / name, text.encode())
+        typer.echo(f"Wrote {name}.")
 
 
 def _columns(rows: dict[str, str]) -> None:

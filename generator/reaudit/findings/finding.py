@@ -8,7 +8,9 @@ from reaudit.errors import InputError
 from reaudit.findings.schema import Claim, FrontMatter, check_id
 from reaudit.findings.source import Source, parse_yaml, read_text
 
-_FRONT = re.compile(r"\A(\s*---[ \t]*\n)(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+FRONT = re.compile(
+    r"\A(\s*---[ \t\r]*\n)(.*?)^(?:---|\.\.\.)[ \t\r]*$\n?", re.DOTALL | re.MULTILINE
+)
 _HEADING = re.compile(r"\A\s*# +(.+)")
 
 
@@ -32,12 +34,17 @@ class Finding:
     prose_line: int
     source: Source
 
+    def family(self, key: str) -> list[str]:
+        """The claims that a declared id stands for: itself, or one per item of its `for_each`."""
+        items = [item for items in self.front.claims[key].for_each.values() for item in items]
+        return [_item_id(key, item) for item in items] or [key]
+
 
 def read_finding(path: Path, root: Path) -> Finding:
     name = path.relative_to(root).as_posix()
     prose = text = read_text(path, name)
     source = parse_yaml("", name)
-    if match := _FRONT.match(text):
+    if match := FRONT.match(text):
         source, prose = parse_yaml(match[2], name, match[1].count("\n") + 1), text[match.end() :]
     elif text.lstrip().startswith("---"):
         raise InputError("the front matter has no closing --- line", where=f"{name}:1")
@@ -56,6 +63,10 @@ def read_finding(path: Path, root: Path) -> Finding:
     return Finding(path.stem, topic, " ".join(title.split()), front, claims, prose, line, source)
 
 
+def _item_id(key: str, item: str) -> str:
+    return f"{key}-{re.sub(r'[^A-Za-z0-9_-]+', '_', item)}"
+
+
 def _expanded(front: FrontMatter, source: Source) -> dict[str, ClaimEntry]:
     """A `for_each` claim becomes ID-ITEM for each item. One written under that id replaces it."""
     claims: dict[str, ClaimEntry] = {}
@@ -64,7 +75,7 @@ def _expanded(front: FrontMatter, source: Source) -> dict[str, ClaimEntry]:
             claims[key] = ClaimEntry(claim, key, {})
         for variable, items in claim.for_each.items():
             for item in items:
-                name = f"{key}-{re.sub(r'[^A-Za-z0-9_-]+', '_', item)}"
+                name = _item_id(key, item)
                 if name in claims and name not in front.claims:
                     raise source.error(f'two items give the id "{name}"', "claims", key, "for_each")
                 if name not in front.claims:

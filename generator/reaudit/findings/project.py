@@ -57,7 +57,7 @@ class Project:
             and owner in self.findings
             and own in self.findings[owner].front.claims
         ):
-            found = [f"{owner}/{i}" for i, c in self.findings[owner].claims.items() if c.key == own]
+            found = [f"{owner}/{item}" for item in self.findings[owner].family(own)]
         else:
             choices = [other.removeprefix(f"{finding.id}/") for other in self._ids[section]]
             raise InputError(unknown(singular(section), name, choices))

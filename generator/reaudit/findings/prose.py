@@ -110,6 +110,10 @@ def _link(project: Project, finding: Finding, name: str, label: str | None) -> P
         if qualified in project.ids(section):
             project.resolve(finding, name, section)
             return {"link": qualified, "section": section, "label": label or name}
+    owner, _, own = qualified.partition("/")
+    if owner in project.findings and own in project.findings[owner].front.claims:
+        first = project.resolve(finding, name, "claims")[0]
+        return {"link": first, "section": "claims", "label": label or name}
     if other := project.findings.get(name):
         require_published(finding, other)
         return {"link": name, "section": None, "label": label or other.title}

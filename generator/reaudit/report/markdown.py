@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reaudit.findings.prose import Part
-from reaudit.report.wiki import Grid, Wiki, settings, standing
+from reaudit.report.decisions import decisions
+from reaudit.report.wiki import Grid, Wiki, settings, standing, written
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$]|(?<!\w)_|_(?!\w)")
 _MARKUP = re.compile(r"<(?=[\w/!?])|&(?=#?\w+;)")
@@ -31,6 +32,13 @@ def sentence(text: str) -> str:
     return "".join(
         p if i % 2 else re.sub(r"\S.*\S|\S", lambda m: escape(m[0]), p)
         for i, p in enumerate(pieces)
+    )
+
+
+def few(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, and a count of the rest."""
+    return ", ".join(names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
     )
 
 
@@ -86,6 +94,8 @@ def _environment() -> Environment:
         "sentence": sentence,
         "one_line": one_line,
         "table": table,
+        "few": few,
+        "written": written,
     }
-    environment.globals |= {"standing": standing, "settings": settings}
+    environment.globals |= {"standing": standing, "settings": settings, "decisions": decisions}
     return environment

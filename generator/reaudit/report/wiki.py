@@ -11,6 +11,7 @@ from reaudit.results.text import show
 
 # Tables are stored in order of id, and shown in order of the first of these that they have.
 _RANKING = ("q", "p")
+QUESTIONS = ("tensions", "directions", "objections")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,13 @@ class Grid:
 @dataclass(frozen=True)
 class Wiki:
     documents: Mapping[str, Document]
+    provenance: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     _records: dict[str, Record] = field(default_factory=dict)
+
+    def published(self) -> "Wiki":
+        """The wiki without its drafts."""
+        kept = {name: d for name, d in self.documents.items() if not d["finding"]["draft"]}
+        return Wiki(kept, self.provenance)
 
     def entries(
         self, section: str, finding: str | None = None
@@ -45,6 +52,23 @@ class Wiki:
         if analysis not in self._records:
             self._records[analysis] = Record.from_plain(self.entry("analyses", analysis))
         return self._records[analysis]
+
+    def origin(self, analysis: str) -> dict[str, Any]:
+        """The `data` hashes, `seed` and `software` behind an analysis, as far as they are recorded."""
+        finding, _, own = analysis.partition("/")
+        recorded = self.provenance.get(finding, {}).get("analyses", {}).get(own, {})
+        return {"data": {}, "seed": None, "software": {}} | recorded
+
+    def upstream(self, analysis: str) -> list[str]:
+        """The analyses that this one builds on, directly or through others, nearest first."""
+        found = [analysis]
+        for name in found:
+            for text in _texts(self.entry("analyses", name)["params"]):
+                owner, _, own = text.partition("/")
+                known = owner in self.documents and own in self.documents[owner]["analyses"]
+                if known and text not in found:
+                    found.append(text)
+        return found[1:]
 
     def grid(
         self, analysis: str, table: str, rows: Sequence[str] = (), top: int | None = None
@@ -77,16 +101,10 @@ class Wiki:
 
     def scalars(self, analysis: str) -> list[tuple[str, str]]:
         """An analysis's values outside its tables: each one's name, and its text."""
-        record = self.record(analysis)
-
-        def walk(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-            for key, value in node.items():
-                if not isinstance(value, dict):
-                    yield spelled("", (*path, key)).lstrip("."), self.shown(analysis, [key], value)
-                elif ".".join((*path, key)) not in record.tables:
-                    yield from walk(value, (*path, key))
-
-        return list(walk(record.values, ()))
+        return [
+            (spelled("", path).lstrip("."), self.shown(analysis, path, value))
+            for path, value in scalar_values(self.record(analysis))
+        ]
 
     def evidence(self, claim: dict[str, Any]) -> list[tuple[str, str, str]]:
         """What a claim read: the analysis, the value's name, and its text."""
@@ -102,14 +120,46 @@ class Wiki:
         ]
 
 
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def scalar_values(record: Record) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The path and value of everything outside a record's tables."""
+
+    def walk(node: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+        for key, value in node.items():
+            if not isinstance(value, dict):
+                yield (*path, key), value
+            elif ".".join((*path, key)) not in record.tables:
+                yield from walk(value, (*path, key))
+
+    return walk(record.values, ())
+
+
+def is_negative(claim: dict[str, Any]) -> bool:
+    """Whether a claim is a hypothesis that was tested and, as its author states, not found."""
+    return claim["verdict"] == claim["expect"]
+
+
+def is_failing(claim: dict[str, Any]) -> bool:
+    """Whether a standing claim needs its author's attention, and so fails `check`."""
+    return claim["status"] in ("compromised", "unverified", "unsupported") and not is_negative(
+        claim
+    )
+
+
 def standing(claim: dict[str, Any]) -> str:
     """A claim's status in words, with what a reader must know beside it."""
-    negative = claim["expect"] and claim["verdict"] == "unsupported"
     notes = [
         f"verdict: {claim['verdict']}"
         if claim["verdict"] != claim["status"] and claim["criterion"]
         else "",
-        "negative result" if negative else "",
+        "negative result" if is_negative(claim) else "",
         "about the method" if claim["about"] else "",
         "simulated data" if claim["simulated"] else "",
     ]

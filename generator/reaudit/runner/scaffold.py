@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reaudit.errors import InputError, listed
+from reaudit.findings.json_schema import schema_files
 
 _STARTER = Path(__file__).parent / "starter"
 
@@ -11,14 +12,14 @@ _STARTER = Path(__file__).parent / "starter"
 def starter_files() -> dict[str, str]:
     """By path. A leading "dot-" stands for ".", which packaging would treat as hidden."""
     paths = sorted(path for path in _STARTER.rglob("*") if path.is_file())
-    return {
+    return schema_files() | {
         p.relative_to(_STARTER).as_posix().replace("dot-", "."): p.read_text("utf-8") for p in paths
     }
 
 
 def create(root: Path, files: Mapping[str, str]) -> None:
-    """Write the files, or none of them if that would overwrite one."""
-    if taken := [name for name in files if (root / name).exists() and not name.startswith(".git")]:
+    """Write the files, or none of them if that would overwrite one. Hidden files that exist are kept."""
+    if taken := [name for name in files if (root / name).exists() and not name.startswith(".")]:
         raise InputError(f"{root} already has {listed(taken)}; choose another folder")
     for name, text in files.items():
         if not (path := root / name).exists():

@@ -1,0 +1,67 @@
+"""Write a retraction, and the words that were published, into a finding."""
+
+import datetime
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from reaudit.errors import InputError, unknown
+from reaudit.findings.editing import with_keys
+from reaudit.findings.finding import Finding
+from reaudit.findings.prose import Part
+from reaudit.report.markdown import escape, one_line
+from reaudit.report.reliance import Links
+from reaudit.report.wiki import Wiki
+from reaudit.runner.session import open_session
+
+
+def retract(root: Path, name: str, reason: str, date: datetime.date) -> tuple[str, list[str]]:
+    """Retract a claim, or every claim of a `for_each`. Returns the file, and the claims that rest on it."""
+    if not reason.strip():
+        raise InputError("--reason must say why the claim is retracted")
+    session = open_session(root)
+    project, wiki = session.project, Wiki(session.audited())
+    owner, _, own = name.partition("/")
+    finding = project.findings.get(owner)
+    if finding is None or own not in {*finding.claims, *finding.front.claims}:
+        raise InputError(unknown("claim", name, project.ids("claims")))
+    family = [own] if own in finding.claims else finding.family(own)
+    if not (standing := [i for i in family if not finding.claims[i].claim.retracted]):
+        raise finding.source.error(f"{name} is already retracted", "claims", own)
+    path = (root / finding.source.name).resolve()
+    text = path.read_bytes().decode()
+    published = session.stored.documents.get(owner, {}).get("claims", {})
+    for claim in standing:
+        words = _words((published.get(claim) or wiki.entry("claims", f"{owner}/{claim}"))["parts"])
+        marks = {"text": words, "retracted": {"date": str(date), "reason": one_line(reason)}}
+        text = with_keys(text, finding.source.name, *_edit(finding, claim, marks))
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(text.encode())
+    shutil.copymode(path, partial)
+    partial.replace(path)
+    links = Links.of(wiki, "depends_on")
+    return finding.source.name, sorted(
+        {n for claim in standing for n in links.downstream(f"{owner}/{claim}")}
+    )
+
+
+def _edit(finding: Finding, claim: str, marks: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+    """Where to write, and what. One item of a `for_each` becomes a claim of its own."""
+    entry = finding.claims[claim]
+    if not entry.constants:
+        return ["claims", claim], marks
+    declared = {
+        k: v for k, v in finding.source.data["claims"][entry.key].items() if k != "for_each"
+    }
+    constants = {
+        name: json.dumps(item, ensure_ascii=False) for name, item in entry.constants.items()
+    }
+    return ["claims"], {claim: declared | {"let": constants | entry.claim.let} | marks}
+
+
+def _words(parts: list[Part]) -> str:
+    """The Markdown that reads as the claim did, with its values in place."""
+    return "".join(
+        p if isinstance(p, str) else escape(p.get("value", p.get("label"))) for p in parts
+    ).strip()

@@ -1,0 +1,151 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from reaudit.report.diff.groups import matched_labels
+from reaudit.report.diff.values import moved_values
+from reaudit.results.records import Lineage, Record, Result
+from reaudit.results.rounding import to_record
+from tests.lab import ARMS
+from tests.versioned import HOLDS, commit, declare, git
+
+COUNT = "text: '{{ across.n_cases }} cases', holds_if: across.n_cases > 50"
+
+
+def diff(lab, *arguments):
+    return json.loads(lab.cli("diff", *arguments, "--format", "json"))
+
+
+def rerun(lab, file, old, new):
+    """The changes to claims that an edit makes, by claim."""
+    lab.edit(file, old, new)
+    lab.cli("run")
+    return {change["name"]: change for change in diff(lab)["claims"]}
+
+
+def causes(change):
+    return [cause["kind"] for cause in change["causes"]]
+
+
+@pytest.fixture
+def published(lab):
+    declare(lab, {"c": COUNT, "d": f"{HOLDS}, depends_on: c"})
+    commit(lab)
+    return lab
+
+
+def test_no_change(published):
+    published.edit("findings/f.md", "\n---\n", "\n---\nProse.")
+    published.cli("run")
+    assert "No change" in published.cli("diff", "--exit-code")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("findings/datasets.yml", "subjects: 20", "subjects: 12", "data"),
+        ("findings/f.md", "across: {", "across: {where: {study: {not: study_1}}, ", "parameters"),
+        ("findings/f.md", "> 50", "> 500", "criterion"),
+    ],
+)
+def test_each_status_change_has_its_cause(published, file, old, new, cause):
+    changes = rerun(published, file, old, new)
+    assert changes["f/c"]["after"]["status"] == "unsupported"
+    assert causes(changes["f/c"]) == [cause]
+    assert changes["f/c"]["flipped_by_edit"] == (cause == "criterion")
+    assert "upstream claim" in causes(changes["f/d"])
+    assert published.cli("diff", "--exit-code", code=1).startswith("Status changes\n")
+
+
+def test_a_criterion_bent_to_keep_a_claim_is_called_out(published):
+    published.edit("findings/datasets.yml", "subjects: 20", "subjects: 12")
+    change = rerun(published, "findings/f.md", "> 50", "> 30")["f/c"]
+    assert change["before"]["status"] == change["after"]["status"] == "supported"
+    assert change["flipped_by_edit"]
+    assert "Verdict flipped by an edit" in published.cli("diff", "--format", "markdown")
+
+
+def test_an_edit_is_not_blamed_for_what_the_data_did(published):
+    published.edit("findings/datasets.yml", "subjects: 20", "subjects: 12")
+    change = rerun(published, "findings/f.md", "> 50", "> 49")["f/c"]
+    assert change["status_changed"]
+    assert not change["flipped_by_edit"]
+
+
+def test_a_threshold_in_let_is_part_of_the_criterion(lab):
+    declare(lab, {"c": "text: t, let: {least: '500'}, holds_if: across.n_cases > least"})
+    commit(lab)
+    assert rerun(lab, "findings/f.md", "500", "5")["f/c"]["flipped_by_edit"]
+
+
+def test_software_is_the_cause_when_nothing_else_is(published):
+    shutil.copytree(published.root / "build", published.root / "old")
+    published.edit("old/f/results.json", '"n_tests": 30', '"n_tests": 29')
+    published.edit("old/f/provenance.json", '"numpy": "', '"numpy": "0.')
+    [change] = diff(published, "old")["analyses"]
+    assert causes(change) == ["software"]
+    assert change["causes"][0]["detail"].startswith("numpy 0.")
+    assert not diff(published, "old", "build", "--rtol", "0.1")["analyses"]
+
+
+def test_refs_in_a_subfolder_of_a_repository(published):
+    (published.root / "wiki").mkdir()
+    git(published, "mv", "findings", "build", "wiki")
+    git(published, "commit", "-m", "Move")
+    published.root /= "wiki"
+    assert list(rerun(published, "findings/f.md", "> 50", "> 500")) == ["f/c", "f/d"]
+    assert "neither a git ref" in published.cli("diff", "findings", code=2)
+
+
+def test_a_relabelling_is_no_change(lab):
+    groups = "groups: {kind: ecotypes, data: demo, method: kmeans, k: 3}"
+    inside = f"inside: {{kind: differential_abundance, data: demo, {ARMS}, within: groups, strata: as_given, min_subjects: 3, method: linda}}"
+    lab.finding(f"analyses:\n  {groups}\n  {inside}")
+    commit(lab)
+    markers = {
+        name: max(rows, key=lambda feature: rows[feature]["inside"] / rows[feature]["outside"])
+        for name, rows in lab.values("groups")["markers"].items()
+    }
+    rerun(
+        lab, "findings/f.md", "k: 3", f"k: 3, names: {{E1: {markers['E2']}, E2: {markers['E1']}}}"
+    )
+    assert markers["E2"] in lab.values("groups")["markers"]["E1"]
+    found = diff(lab, "--exit-code")
+    assert found["relabelled"] == {"f/groups": {"E1": "E2", "E2": "E1"}}
+
+
+def test_groups_are_matched_by_markers_once_every_sample_is_reprocessed():
+    def record(sketch, first, second):
+        lineage = Lineage(membership={"E1": [sketch] * 64, "E2": [sketch + 1] * 64})
+        return Record(
+            "ecotypes", values={"markers": {"E1": {first: {}}, "E2": {second: {}}}}, lineage=lineage
+        )
+
+    assert matched_labels(record(0, "a", "b"), record(5, "b", "a")) == {"E1": "E2", "E2": "E1"}
+    assert matched_labels(record(0, "a", "b"), record(0, "b", "a")) == {}
+
+
+def test_gains_losses_flips_and_subjects():
+    def record(effects, q, left_out, used):
+        features = pd.DataFrame({"effect": effects, "q": q}, index=list("abcde"))
+        design = pd.DataFrame({"left_out": [used]}, index=["study"])
+        values = {"features": features, "design": design, "left_out": left_out, "r": effects[2]}
+        return to_record("any", "key", {}, Result(values, Lineage(), ""))
+
+    old = record([1, 1, 1, 0.1, 2.0], [0.01, 0.5, 0.01, 0.9, 0.01], {}, None)
+    new = record([1, 1, -1, -0.1, 2.00001], [0.5, 0.01, 0.01, 0.9, 0.01], {"empty": 2}, "too few")
+    change = moved_values("f/a", old, new, [], 1e-4)
+    table = change.tables[1]
+    assert (table.gained, table.lost, table.n_flipped, table.n_moved) == (["b"], ["a"], 2, 4)
+    assert [moved.name for moved in (*table.flipped, *change.flipped)] == ["c: effect", "r"]
+    assert [moved.text for moved in change.subjects] == ["0 → 2", "used → left out (too few)"]
+    assert moved_values("f/a", old, replace(old, key="other"), [], 1e-4) is None
+
+
+def test_text_stays_text_in_a_pull_request(published):
+    rerun(published, "findings/f.md", "'{{ across.n_cases }} cases'", '"<img src=x> [a](b) \\e[2J"')
+    assert r"&lt;img src=x> \[a\](b)" in published.cli("diff", "--format", "markdown")
+    assert "\x1b" not in published.cli("diff")
