@@ -22,6 +22,10 @@ def run_command(
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=-1, help="Processes; -1 for all cores.")
     ] = 1,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run refits, permutations and species on Dask."),
+    ] = None,
     forget: Annotated[
         list[str] | None, typer.Option(metavar="FINDING/CLAIM", help="Erase a deleted claim.")
     ] = None,
@@ -30,6 +34,8 @@ def run_command(
     """Run what is out of date, audit every claim, and write build/."""
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for all cores")
+    if scheduler and jobs != 1:
+        raise InputError("give --jobs or --scheduler: the cluster's workers take the place of jobs")
     with progress_bars() as progress:
         outcome = run(
             folder.resolve(),
@@ -38,6 +44,7 @@ def run_command(
             jobs=jobs,
             forget=forget or (),
             progress=progress,
+            scheduler=scheduler,
         )
     report(outcome)
 

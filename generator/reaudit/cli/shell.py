@@ -48,6 +48,11 @@ def command(name: str) -> Callable[[Callable[..., None]], Any]:
                 function(*args, **kwargs)
             except BrokenPipeError:
                 raise
+            except MemoryError:
+                typer.echo(
+                    "Memory ran out. Finished analyses are cached; use a larger machine.", err=True
+                )
+                raise typer.Exit(1) from None
             except (InputError, OSError) as error:
                 typer.echo(str(error), err=True)
                 raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -13,9 +13,9 @@ from reaudit.report.markdown import render
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Record
 from reaudit.results.text import to_json, to_tsv
-from reaudit.runner.disk import write_if_changed
+from reaudit.runner.disk import PARTIAL, write_all
 
-_OWN_FILES = ("*.tsv", ".*.partial", "report.md", "provenance.json", "results.json")
+_OWN_FILES = ("*.tsv", PARTIAL, "report.md", "provenance.json", "results.json")
 
 
 @dataclass(frozen=True)
@@ -68,26 +68,47 @@ def read_build(folder: Path) -> Build:
 def parse_stored(content: bytes, name: str) -> dict[str, Any]:
     try:
         stored = json.loads(content)
-    except ValueError as error:
-        cause = "a merge conflict" if b"\n<<<<<<<" in b"\n" + content else "damage"
-        raise InputError(
-            f"this generated file has {cause}. Restore one version, as with "
-            f"`git checkout HEAD -- {name}`, and then `reaudit run` brings it up to date",
-            where=f"{name}:{getattr(error, 'lineno', 1)}",
-        ) from None
-    if (found := stored.get("format") if isinstance(stored, dict) else None) != FORMAT:
-        raise InputError(
-            f"this is format {found}, not {FORMAT}; upgrade reaudit", where=f"{name}:1"
+    except (ValueError, RecursionError) as error:
+        conflict = (b"\n" + content).find(b"\n<<<<<<<")
+        line = (
+            content.count(b"\n", 0, conflict) + 1 if conflict >= 0 else getattr(error, "lineno", 1)
         )
+        raise _damaged(name, "a merge conflict" if conflict >= 0 else "damage", line) from None
+    try:
+        if stored["format"] != FORMAT:
+            raise InputError(
+                f"this is format {stored['format']}, not {FORMAT}; upgrade reaudit",
+                where=f"{name}:1",
+            )
+        if name.endswith("results.json"):
+            whole = "draft" in stored["finding"] and isinstance(stored["claims"], dict)
+            for analysis in stored["analyses"].values():
+                whole &= "position" in analysis and bool(Record.from_plain(analysis))
+        else:
+            whole = all(isinstance(stored[part], dict) for part in ("analyses", "files"))
+    except (LookupError, TypeError, AttributeError):
+        whole = False
+    if not whole:
+        raise _damaged(name, "a part missing", 1)
     return stored
+
+
+def _damaged(name: str, cause: str, line: int) -> InputError:
+    folder = name.rpartition("/")[0]
+    return InputError(
+        f"this generated file has {cause}. Restore one version, as with "
+        f"`git checkout HEAD -- {folder}`, and then `reaudit run` brings it up to date",
+        where=f"{name}:{line}",
+    )
 
 
 def write_build(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:
     """Write what differs, and remove generated files that are no longer made. Returns both."""
     contents = dict(build.files())
-    changed = [
-        name for name, content in contents.items() if write_if_changed(folder / name, content)
-    ]
+    written = write_all({folder / name: content for name, content in contents.items()})
+    changed = [path.relative_to(folder).as_posix() for path in written]
+    for partial in folder.glob(PARTIAL):
+        partial.unlink()
     for name in (leftover := _leftovers(folder, contents, {*earlier, *build.documents})):
         (folder / name).unlink()
         if not any((folder / name).parent.iterdir()):

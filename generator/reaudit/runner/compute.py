@@ -1,20 +1,28 @@
-"""Compute analyses in dependency order, on joblib."""
+"""Compute analyses in dependency order, here or on a cluster."""
 
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import parallel_config
 
-from reaudit.errors import AnalysisError, InputError
+from reaudit.errors import AnalysisError, InputError, MachineError
 from reaudit.findings.project import Project
 from reaudit.kinds.base import Inputs, Kind, Upstream
 from reaudit.methods import repeats
 from reaudit.results.rounding import to_record
 from reaudit.runner.cache import Computed
+from reaudit.runner.cluster import on_cluster
 from reaudit.runner.files import Files
 from reaudit.runner.loading import Loader
 from reaudit.runner.plan import Step
+
+_DIED = Computed(
+    None,
+    failure="its worker process died three times",
+    trace="Memory may have run out; try fewer --jobs, or workers with more memory.",
+)
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,13 @@ def compute(
     done: Mapping[str, Computed],
     jobs: int,
     progress: Callable[[str, int, int], None] | None,
+    scheduler: str | None = None,
 ) -> Iterator[tuple[str, Computed]]:
     """Yield each of `names` as it finishes. `done` holds the analyses that they build on."""
     loader, done, waiting = Loader(project, files), dict(done), list(names)
     # A fault in any file shows before the first long computation.
     datasets = {d: loader.load(d) for name in names for d in sorted(steps[name].datasets)}
+    files.require_unchanged()
     token = repeats.progress.set(progress)
     try:
         while waiting:
@@ -59,7 +69,7 @@ def compute(
                 else:
                     inputs = Inputs(project.root, {d: datasets[d] for d in step.datasets}, upstream)
                     tasks.append(_Task(name, step.key, project.analyses[name].params, inputs))
-            for name, outcome in _run_all(tasks, jobs):
+            for name, outcome in _run_all(tasks, jobs, scheduler):
                 if isinstance(outcome, InputError):
                     analysis = project.analyses[name]
                     with analysis.finding.source.at("analyses", analysis.name):
@@ -70,17 +80,26 @@ def compute(
         repeats.progress.reset(token)
 
 
-def _run_all(tasks: Sequence[_Task], jobs: int) -> Iterator[tuple[str, Computed | InputError]]:
+def _run_all(
+    tasks: Sequence[_Task], jobs: int, scheduler: str | None
+) -> Iterator[tuple[str, Computed | InputError]]:
     """Spread light analyses over the workers; one that repeats a lot spreads its own repeats."""
-    light = [task for task in tasks if not task.params.repeats]
-    shared = light if len(light) > 1 else []
-    if shared:
-        yield from Parallel(jobs, return_as="generator")(delayed(_run)(task) for task in shared)
-    for task in tasks:
-        if task.params.repeats or not shared:
-            with parallel_config(n_jobs=jobs):
-                outcome = _run(task)
-            yield outcome
+    light = [task for task in tasks if not task.params.repeats and jobs != 1 and not scheduler]
+    left = {task.name: task for task in tasks}
+    if len(light) > 1:
+        with suppress(repeats.WorkersDied):
+            for name, outcome in repeats.on_workers(_run, light, jobs):
+                yield left.pop(name).name, outcome
+        # Only when each has the workers to itself does it show which one kills them.
+        for task in (task for task in light if task.name in left):
+            try:
+                yield from repeats.on_workers(_run, [left.pop(task.name)], jobs)
+            except repeats.WorkersDied:
+                yield task.name, _DIED
+    for task in left.values():
+        with parallel_config(n_jobs=jobs), on_cluster(scheduler) if scheduler else nullcontext():
+            named = _run(task)
+        yield named
 
 
 def _run(task: _Task) -> tuple[str, Computed | InputError]:
@@ -95,6 +114,10 @@ def _run(task: _Task) -> tuple[str, Computed | InputError]:
         return task.name, error
     except AnalysisError as error:
         return task.name, Computed(None, failure=str(error))
+    except repeats.WorkersDied:
+        return task.name, _DIED
+    except MachineError:
+        raise
     except Exception as error:
         # The message may hold ids or paths, so only its type is published.
         failure = f"it stopped with {type(error).__name__}; `reaudit run` prints the details"

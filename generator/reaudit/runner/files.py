@@ -1,14 +1,19 @@
 """Find the data files that a project names, and their hashes, whether or not they are here."""
 
 import glob
+import json
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from reaudit.errors import InputError, nearest
 from reaudit.findings.datasets import Pattern, Pin
-from reaudit.runner.disk import digest, file_hash
+from reaudit.runner.disk import digest, file_hash, write_if_changed
 from reaudit.runner.pins import pinned_path
+
+_HASHES = ".reaudit/hashes.json"
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class Files:
     root: Path
     recorded: Mapping[str, Mapping[str, str]]
     _found: dict[Pin | Pattern, list[DataFile]] = field(default_factory=dict)
+    _stamps: dict[Path, str] = field(default_factory=dict)
+    _settled: dict[str, str] = field(default_factory=dict)
 
     def find(self, source: Pin | Pattern) -> list[DataFile]:
         if source not in self._found:
@@ -35,13 +42,41 @@ class Files:
             )
         return self._found[source]
 
+    def require_unchanged(self) -> None:
+        """Refuse data that was rewritten after it was hashed: its results would get the wrong key."""
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                raise InputError("this changed during the run; run again", where=self._name(path))
+
+    def remember(self) -> None:
+        """Spare later commands the hashing of files that have not changed."""
+        write_if_changed(self.root / _HASHES, _signed(self._settled))
+
+    @cached_property
+    def _remembered(self) -> dict[str, str]:
+        try:
+            content = (self.root / _HASHES).read_bytes()
+            hashes = json.loads(content)["hashes"]
+        except (OSError, ValueError, LookupError, TypeError):
+            return {}
+        return hashes if content == _signed(hashes) else {}
+
+    def _hash(self, path: Path) -> str:
+        stamp = self._stamps.setdefault(path, _stamp(path))
+        # Some file systems keep times to two seconds, so a fresh file can change and keep its stamp.
+        settled = time.time() - path.stat().st_ctime > 2
+        sha256 = self._remembered.get(stamp) or self._settled.get(stamp) or file_hash(path)
+        if settled:
+            self._settled[stamp] = sha256
+        return sha256
+
     def _matching(self, pattern: Pattern) -> list[DataFile]:
         written = Path(pattern.path).expanduser()
         path = self.root / written
         # Path.glob refuses absolute patterns, which a lab's shared storage needs.
         names = glob.glob(str(written), root_dir=self.root, recursive=True)  # noqa: PTH207
         matches = [path] if path.is_file() else [self.root / name for name in sorted(names)]
-        if found := [DataFile(self._name(p), file_hash(p), p) for p in matches if p.is_file()]:
+        if found := [DataFile(self._name(p), self._hash(p), p) for p in matches if p.is_file()]:
             return found
         if recorded := self.recorded.get(label(pattern)):
             return [DataFile(name, sha256, None) for name, sha256 in recorded.items()]
@@ -65,6 +100,16 @@ def label(source: Pin | Pattern) -> str:
     if isinstance(source, Pin):
         return source.url
     return digest(source.path)[:16] if Path(source.path).is_absolute() else source.path
+
+
+def _stamp(path: Path) -> str:
+    """Changes whenever the file does. Copying can preserve the modification time, but not ctime."""
+    status = path.stat()
+    return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _signed(hashes: dict[str, str]) -> bytes:
+    return json.dumps({"hashes": hashes, "check": digest(hashes)}, sort_keys=True).encode()
 
 
 def _pinned(pin: Pin) -> DataFile:

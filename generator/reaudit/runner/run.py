@@ -1,18 +1,20 @@
 """The main job: compute what is out of date, audit every claim, and write `build/`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from reaudit.audit.documents import Document, audit
-from reaudit.errors import InputError, unknown
+from reaudit.errors import InputError, note, unknown
 from reaudit.findings.project import require_project
 from reaudit.results.records import Record
 from reaudit.results.rounding import agree
 from reaudit.runner.build import Build, write_build
 from reaudit.runner.cache import Cache, Computed, local_folder
+from reaudit.runner.disk import PARTIAL
 from reaudit.runner.session import Session, open_session
 
 Progress = Callable[[str, int, int], None]
@@ -42,16 +44,19 @@ def run(
     jobs: int = 1,
     forget: Collection[str] = (),
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> Outcome:
     """Run a project, or some findings and what they build on. On invalid input nothing is written."""
     require_project(root)
     local = local_folder(root)
-    with FileLock(local / "lock"):
+    with _alone(local):
         session = open_session(root)
         session.require_claims_kept(forget)
         # Auditing the stored results first finds most mistakes before any long computation.
         before = session.audited()
-        computed, states = _gather(session, Cache(local / "cache"), findings, force, jobs, progress)
+        computed, states = _gather(
+            session, Cache(local / "cache"), findings, force, jobs, progress, scheduler
+        )
         records, details = _with_problems(session, computed, states)
         documents, fresh = _settled(session, before, records, computed)
         details |= {
@@ -59,9 +64,28 @@ def run(
             for name in fresh
             if session.records[name].key == session.steps[name].key
         }
-        build = session.build(documents, fresh)
+        # A run that was killed may have left a result with another result's provenance.
+        build = session.build(documents, fresh | session.without_provenance(computed))
         changed = write_build(session.folder, build, session.stored.documents)
+        session.files.remember()
     return Outcome(session, build, states, details, changed)
+
+
+@contextmanager
+def _alone(local: Path) -> Iterator[None]:
+    """One run at a time. The system frees the lock of a run that is killed."""
+    lock = FileLock(local / "lock")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        note("waiting for another run in this project, such as that of `mkdocs serve`")
+        lock.acquire()
+    try:
+        for partial in (local / "cache").glob(PARTIAL):
+            partial.unlink()
+        yield
+    finally:
+        lock.release()
 
 
 def _gather(
@@ -71,6 +95,7 @@ def _gather(
     force: bool,
     jobs: int,
     progress: Progress | None,
+    scheduler: str | None,
 ) -> tuple[dict[str, Computed], dict[str, str]]:
     """Take each wanted analysis from the cache, or compute it where its data is here."""
     project, steps = session.project, session.steps
@@ -91,7 +116,7 @@ def _gather(
 
         report = progress or (lambda *_: None)
         report("analyses", 0, len(todo))
-        results = compute(project, session.files, steps, todo, computed, jobs, progress)
+        results = compute(project, session.files, steps, todo, computed, jobs, progress, scheduler)
         for count, (name, result) in enumerate(results, start=1):
             computed[name] = result
             if result.trace is None:

@@ -57,6 +57,15 @@ class Session:
             provenance[finding] = {"format": FORMAT, "analyses": entries, "files": files}
         return Build(documents, provenance)
 
+    def without_provenance(self, names: Collection[str]) -> set[str]:
+        """Those of `names` whose stored result is current, but whose provenance is not."""
+        return {
+            name
+            for name in names
+            if self.records[name].key == self.steps[name].key
+            and (self.stored.provenance_of(name) or {}).get("key") != self.steps[name].key
+        }
+
     def dropped_claims(self, before: Mapping[str, Document]) -> list[str]:
         """Claims that were published, and are now deleted or hidden in a draft."""
         findings = self.project.findings
