@@ -1,8 +1,10 @@
 site_name: reaudit
+# Instant navigation and editions need the address of the published site.
+site_url: !ENV [SITE_URL, ""]
 theme:
   name: material
   font: false  # no request to another host
-  features: [navigation.instant, navigation.prune, navigation.sections]
+  features: [navigation.instant, navigation.prune, navigation.sections, navigation.tabs]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

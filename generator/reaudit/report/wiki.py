@@ -6,6 +6,7 @@ from typing import Any
 
 from reaudit.audit.documents import Document
 from reaudit.findings.lookups import spelled
+from reaudit.results.facts import covers
 from reaudit.results.records import Record
 from reaudit.results.text import show
 
@@ -69,6 +70,11 @@ class Wiki:
                 if known and text not in found:
                     found.append(text)
         return found[1:]
+
+    def only_naive(self, analysis: str, flag: dict[str, Any]) -> bool:
+        """Whether a flag applies only to values that show common practice."""
+        naive = self.record(analysis).lineage.naive
+        return bool(flag["about"]) and all(path and covers(naive, path) for path in flag["about"])
 
     def grid(
         self, analysis: str, table: str, rows: Sequence[str] = (), top: int | None = None

@@ -1,133 +1,149 @@
-"""The site's source, as Markdown and assets that any builder can take."""
+"""The site's source: pages and assets that any builder can take."""
 
 import json
-import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from reaudit.findings.project import singular
-from reaudit.findings.prose import Part
-from reaudit.report.wiki import Wiki, settings
+from reaudit.report.wiki import Wiki
 from reaudit.results.text import to_tsv
-from reaudit.runner.build import Build
-from reaudit.runner.disk import digest
-from reaudit.site.charts import chart_spec, vega_script
-from reaudit.site.safety import literal
+from reaudit.runner.cache import local_folder
+from reaudit.runner.history import read_history
+from reaudit.site.addresses import (
+    ASSETS,
+    REGISTERS,
+    ROOT,
+    TOPICS,
+    Addresses,
+    finding_page,
+    register_page,
+)
+from reaudit.site.blocks import Page, split
+from reaudit.site.charts import vega_script
+from reaudit.site.view import View
 
-ASSETS = "assets/reaudit"
-STYLES, SCRIPT = f"{ASSETS}/reaudit.css", f"{ASSETS}/reaudit.js"
-EXTENSIONS = ("admonition", "attr_list", "md_in_html", "tables")
+HOME = "index.md"
+# Where a lab's own home page wants the overview. Without this, it goes at the end.
+OVERVIEW = "<!-- reaudit: overview -->"
+# Every page repeats the navigation, so a long one makes the build quadratic.
+MOST_IN_NAVIGATION = 100
+_PUBLIC = (
+    *("status", "verdict", "text", "criterion", "let", "constants", "reasons", "flags", "evidence"),
+    *(
+        "depends_on",
+        "refines",
+        "supersedes",
+        "superseded_by",
+        "retracted",
+        "mode",
+        "expect",
+        "about",
+    ),
+    *("source", "source_status", "simulated"),
+)
 
 
-def site_files(
-    build: Build, recorded: Collection[str], cache: Path, *, drafts: bool
-) -> dict[str, bytes]:
-    """Every generated file, by its path. `recorded` names analyses not recomputed here."""
-    wiki = Wiki({k: d for k, d in build.documents.items() if drafts or not d["finding"]["draft"]})
-    pages = _Pages(wiki, cache)
-    for finding in wiki.documents:
-        provenance = build.provenance[finding]["analyses"]
-        pages.add(
-            f"findings/{finding}.md",
-            "finding",
-            id=finding,
-            provenance=provenance,
-            recorded=recorded,
+@dataclass(frozen=True)
+class Site:
+    """`overview` goes into the home page. `linked` has each path that a finding links to, and its file."""
+
+    pages: dict[str, Page]
+    overview: Page
+    assets: dict[str, bytes]
+    sections: list[dict[str, Any]]
+    linked: dict[str, str]
+
+    def navigation(self, given: Sequence[Any] | None, own: Collection[str]) -> list[Any]:
+        """MkDocs's `nav`: the home page, the generated sections, then the rest of the lab's."""
+        nav = list(given or sorted(own, key=lambda path: (path not in (HOME, "README.md"), path)))
+        first = (
+            next(iter(nav[0].values()))
+            if nav and isinstance(nav[0], dict)
+            else nav[0]
+            if nav
+            else None
         )
-    pages.add("claims.md", "claims")
+        if first in (HOME, "README.md"):
+            return [
+                {"Home": first} if isinstance(nav[0], str) else nav[0],
+                *self.sections,
+                *nav[1:],
+            ]
+        return [{"Home": home_page(own)}, *self.sections, *nav]
+
+
+def home_page(own: Collection[str]) -> str:
+    return "README.md" if "README.md" in own and HOME not in own else HOME
+
+
+def with_overview(home: str, overview: str) -> str:
+    before, _, after = home.partition(OVERVIEW)
+    return f"{before.rstrip()}\n\n{overview}\n{after}"
+
+
+def make_site(root: Path, wiki: Wiki, recorded: Collection[str], urls: Addresses) -> Site:
+    """`wiki` is all that will be shown. `recorded` names the analyses not recomputed here."""
+    cache = local_folder(root) / "charts"
+    view = View(root, cache, wiki, read_history(root, wiki), set(recorded), urls)
+
+    def page(
+        path: str, template: str, title: str | None, *, register: bool = False, **context: Any
+    ) -> Page:
+        html = view.render(template, title=title, **context).replace(ROOT, urls.up(path))
+        return Page(title, list(split(html)), register)
+
+    pages = {TOPICS: page(TOPICS, "topics", "All findings", register=True)}
+    for finding in sorted(wiki.documents):
+        path = finding_page(finding)
+        pages[path] = page(path, "finding", view.registers.title(finding), id=finding)
+    for name, title in REGISTERS.items():
+        pages[register_page(name)] = page(
+            register_page(name), f"registers/{name}", title, register=True
+        )
+    overview = page(HOME, "overview", None)
+    assets = view.assets | {
+        "claims.json": _claims_json(view),
+        f"{ASSETS}/vega.js": vega_script(cache),
+    }
     for name, analysis in wiki.entries("analyses"):
         for table in analysis["tables"]:
-            pages.files[f"{ASSETS}/tables/{name}.{table}.tsv"] = to_tsv(
+            assets[f"{ASSETS}/tables/{name}.{table}.tsv"] = to_tsv(
                 wiki.record(name), table
             ).encode()
-    for path in (Path(__file__).parent / "assets").iterdir():
-        pages.files[f"{ASSETS}/{path.name}"] = path.read_bytes()
-    return pages.files | {f"{ASSETS}/vega.js": vega_script(cache)}
+    for file in (Path(__file__).parent / "assets").iterdir():
+        assets[f"{ASSETS}/{file.name}"] = file.read_bytes()
+    return Site(pages, overview, assets, _sections(view), view.linked)
 
 
-def navigation(build: Build, files: Collection[str]) -> list[dict[str, Any]]:
-    """The findings by topic, in the form of MkDocs's `nav`."""
-    topics: dict[str, list[str]] = {}
-    for finding, document in sorted(build.documents.items()):
-        if (page := f"findings/{finding}.md") in files:
-            topics.setdefault(document["finding"]["topic"], []).append(page)
-    loose = topics.pop("", [])
-    sections = [
-        {escape(topic.replace("-", " ").capitalize()): pages}
-        for topic, pages in sorted(topics.items())
+def _sections(view: View) -> list[dict[str, Any]]:
+    findings: list[Any] = [TOPICS]
+    if len(view.wiki.documents) <= MOST_IN_NAVIGATION:
+        for topic, names in view.registers.topics.items():
+            pages = [finding_page(name) for name in names]
+            findings += [{escape(topic, quote=False): pages}] if topic else pages
+    return [{"Findings": findings}, {"Registers": [register_page(name) for name in REGISTERS]}]
+
+
+def _claims_json(view: View) -> bytes:
+    claims = [
+        {
+            "id": name,
+            "url": view.urls.of("claims", name).removeprefix(ROOT),
+            "finding": view.registers.title(name),
+            **{key: claim[key] for key in _PUBLIC},
+            "history": [
+                {
+                    "commit": r.commit or None,
+                    "date": r.date or None,
+                    "status": item.statuses[-1],
+                    "flipped_by_edit": item.flipped,
+                }
+                for r, item in view.events.get(name, ())
+                if item.lines
+            ],
+        }
+        for name, claim in view.registers.claims.items()
     ]
-    return [
-        {"All claims": "claims.md"},
-        *([{"Findings": [*loose, *sections]}] if loose or sections else []),
-    ]
-
-
-@dataclass
-class _Pages:
-    wiki: Wiki
-    cache: Path
-    files: dict[str, bytes] = field(default_factory=dict)
-    up: str = ""
-
-    def add(self, path: str, template: str, **context: Any) -> None:
-        self.up = "../" * path.count("/")
-        self.files[path] = self._render(template, **context).encode()
-
-    def url(self, section: str | None, name: str) -> str:
-        finding, _, own = name.partition("/")
-        return f"{self.up}findings/{finding}.md" + (
-            f"#{singular(section)}-{own}" if section else ""
-        )
-
-    def words(self, parts: Sequence[Part]) -> str:
-        return "".join(part if isinstance(part, str) else self._part(part) for part in parts)
-
-    def chart(self, analysis: str) -> str | None:
-        """The name of an analysis's chart among the assets."""
-        if (spec := chart_spec(self.wiki.record(analysis), self.cache)) is None:
-            return None
-        name = digest(spec.decode())[:16]
-        self.files[f"{ASSETS}/charts/{name}.json"] = spec
-        return name
-
-    def _part(self, part: Mapping[str, Any]) -> str:
-        if "value" in part:
-            return literal(part["value"])
-        if "link" in part:
-            return f"[{literal(part['label'])}]({self.url(part['section'], part['link'])})"
-        return "\n\n" + self._render("figure", part=part) + "\n\n"
-
-    def _render(self, template: str, **context: Any) -> str:
-        return (
-            _environment()
-            .get_template(f"{template}.md.jinja")
-            .render(wiki=self.wiki, page=self, **context)
-        )
-
-
-def _sentence(text: str) -> str:
-    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", literal(text))
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("reaudit.site"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    # Themes print a page's title unescaped.
-    environment.filters |= {
-        "text": literal,
-        "sentence": _sentence,
-        "meta": lambda t: json.dumps(escape(t, False), ensure_ascii=False),
-    }
-    environment.globals |= {"settings": settings, "assets": ASSETS}
-    return environment
+    return json.dumps({"format": 1, "claims": claims}, ensure_ascii=False).encode()

@@ -1,71 +1,173 @@
 """The MkDocs plugin: run what is out of date, then hand the generated pages to MkDocs."""
 
+import os
+import re
+import traceback
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
-from mkdocs.plugins import BasePlugin, get_plugin_logger
-from mkdocs.structure.files import File, Files
+from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
+from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 
 from reaudit.errors import InputError
-from reaudit.runner.cache import local_folder
+from reaudit.report.markdown import few
+from reaudit.report.wiki import Wiki
 from reaudit.runner.run import run
-from reaudit.site.pages import EXTENSIONS, SCRIPT, STYLES, navigation, site_files
-from reaudit.site.safety import sanitise
+from reaudit.site import blocks
+from reaudit.site.addresses import SCRIPT, STYLES, Addresses
+from reaudit.site.pages import Site, home_page, make_site, with_overview
+from reaudit.site.preview import Preview
 
 log = get_plugin_logger("reaudit")
+
+# HTML blocks bypass the Markdown parser, and unsearched ones the indexer too, which is most of a build.
+_SLOT = re.compile(r'<div data-ra-slot="(\d+)"></div>')
+_NOTICE = Markup('<div class="ra-notice ra-{}" role="alert"><strong>{}</strong><pre>{}</pre></div>')
+_DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
 
 
 class ReauditPlugin(BasePlugin):
     serving = False
-    generated: dict[str, bytes]
-    watched: set[Path]
+    preview: Preview | None = None
+    server: LiveReloadServer | None = None
+    site: Site | None = None
+    notice = ""
+    pages: dict[str, blocks.Page]
+    home: str
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self.serving = command == "serve"
 
     def on_config(self, config: MkDocsConfig) -> None:
-        config.markdown_extensions += [e for e in EXTENSIONS if e not in config.markdown_extensions]
+        if "attr_list" not in config.markdown_extensions:
+            config.markdown_extensions.append("attr_list")
         config.extra_css.append(STYLES)
         config.extra_javascript.append(SCRIPT)
+        # Material's default fonts come from another host.
+        if config.theme.get("font") == _DEFAULT_FONTS:
+            config.theme["font"] = False
+        if os.environ.get("MIKE_DOCS_VERSION"):
+            config.extra.setdefault("version", {"provider": "mike"})
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
-        root = Path(config.config_file_path).resolve().parent
-        try:
-            outcome = run(root)
-        except InputError as error:
-            raise PluginError(str(error)) from None
-        for name, state in outcome.states.items():
-            if state != "cached":
-                (log.warning if state == "failed" else log.info)(
-                    f"{name}: {outcome.details.get(name, state)}"
-                )
-        recorded = [name for name, state in outcome.states.items() if state == "recorded"]
-        self.generated = site_files(
-            outcome.build, recorded, local_folder(root) / "charts", drafts=self.serving
+        root, urls = (
+            Path(config.config_file_path).resolve().parent,
+            Addresses(config.use_directory_urls),
         )
+        self.site = site = self._previewed(root, urls) if self.serving else _built(root, urls)
         own = [file.src_uri for file in files.documentation_pages()]
-        for path, content in self.generated.items():
+        self.home = home_page(own)
+        self.pages = site.pages | {self.home: site.overview}
+        sources = {path: page.front_matter() + _skeleton(page) for path, page in site.pages.items()}
+        sources |= {} if self.home in own else {self.home: f"# {config.site_name}"}
+        for path, content in (sources | site.assets).items():
             if files.get_file_from_path(path):
-                raise PluginError(f"docs/{path}: reaudit generates this page; rename yours")
-            files.append(File.generated(config, path, content=content))
-        nav = config.nav or sorted(own, key=lambda path: (path != "index.md", path))
-        config.nav = [*nav[:1], *navigation(outcome.build, self.generated), *nav[1:]]
-        data = (
-            f.path
-            for step in outcome.session.steps.values()
-            for found in step.files.values()
-            for f in found
-        )
-        self.watched = {root / "findings", *(path for path in data if path)}
+                raise PluginError(f"docs/{path}: reaudit generates this file; rename yours")
+            files.append(
+                File.generated(config, path, content=content, inclusion=InclusionLevel.NOT_IN_NAV)
+            )
+        config.nav = site.navigation(config.nav, own)
+        for target, source in site.linked.items():
+            if not files.get_file_from_path(target):
+                log.warning(f"{source} links to {target}, which is not in the site")
+
+    def on_page_markdown(self, markdown: str, /, *, page: Page, **_: Any) -> str:
+        is_home = page.file.src_uri == self.home
+        return with_overview(markdown, _skeleton(self.pages[self.home])) if is_home else markdown
 
     def on_page_content(self, html: str, /, *, page: Page, **_: Any) -> str:
-        return sanitise(html) if page.file.src_uri in self.generated else html
+        if (generated := self.pages.get(page.file.src_uri)) is None:
+            return html
+        ids = (
+            name for block in generated.blocks for name in re.findall(r' id="([^"]+)"', block.text)
+        )
+        page.present_anchor_ids = {*(page.present_anchor_ids or ()), *ids}
+        return _filled(html, generated, "html")
+
+    @event_priority(-100)  # After the search plugin.
+    def on_page_context(self, context: Any, /, *, page: Page, **_: Any) -> None:
+        if generated := self.pages.get(page.file.src_uri):
+            page.content = _filled(page.content or "", generated, "unsearched")
+        page.content = self.notice + (page.content or "")
+
+    def on_post_build(self, **_: Any) -> None:
+        if self.preview:
+            self.preview.catch_up()
+            self._watch()
 
     def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
-        # Never build/: each run may write there, which would start another.
-        for path in self.watched:
-            server.watch(str(path))
+        self.server = server
+        if self.preview:
+            # Never build/: each run may write there, which would start another.
+            server.watch(str(self.preview.root / "findings"))
+            self.preview.signal.mkdir(exist_ok=True)
+            server.watch(str(self.preview.signal))
+            self._watch()
+
+    def on_shutdown(self) -> None:
+        if self.preview:
+            self.preview.stop()
+
+    def _watch(self) -> None:
+        if self.server and self.preview:
+            for path in set(self.preview.watched()):
+                self.server.watch(str(path), recursive=False)
+
+    def _previewed(self, root: Path, urls: Addresses) -> Site:
+        """Whatever goes wrong shows above the last good pages: an exception would hang the server."""
+        self.preview = self.preview or Preview(root, log)
+        self.notice = ""
+        try:
+            wiki, recorded, waiting, mistake = self.preview.read()
+            self.site = make_site(root, wiki, recorded, urls)
+            if waiting:
+                self.notice = _NOTICE.format(
+                    "unverified", "Computing. This page reloads when it is done.", few(waiting)
+                )
+        except InputError as error:
+            mistake = str(error)
+        except Exception:
+            mistake = traceback.format_exc()
+        if mistake:
+            log.error(mistake)
+            self.notice = _NOTICE.format(
+                "compromised", "Fix this to bring the pages up to date.", mistake
+            )
+        self.notice = str(self.notice)
+        return self.site or make_site(root, Wiki({}), (), urls)
+
+
+def _built(root: Path, urls: Addresses) -> Site:
+    try:
+        outcome = run(root)
+    except InputError as error:
+        raise PluginError(str(error)) from None
+    for name, state in outcome.states.items():
+        if state != "cached":
+            (log.warning if state == "failed" else log.info)(
+                f"{name}: {outcome.details.get(name, state)}"
+            )
+    recorded = [name for name, state in outcome.states.items() if state == "recorded"]
+    return make_site(
+        root, Wiki(outcome.build.documents, outcome.build.provenance).published(), recorded, urls
+    )
+
+
+def _skeleton(page: blocks.Page) -> str:
+    return "\n\n".join(
+        block.text if block.sort == "heading" else f'<div data-ra-slot="{i}"></div>'
+        for i, block in enumerate(page.blocks)
+    )
+
+
+def _filled(html: str, page: blocks.Page, sort: str) -> str:
+    def block(slot: re.Match[str]) -> str:
+        found = page.blocks[int(slot[1])]
+        return found.text if found.sort == sort else slot[0]
+
+    return _SLOT.sub(block, html)

@@ -13,14 +13,17 @@ _MOST_VALUES = 12
 
 @dataclass(frozen=True)
 class Item:
-    """A claim, question or analysis. `statuses` has one status, or the old and the new."""
+    """A claim, question or analysis. `statuses` has one status, or the old and the new.
+
+    `flipped` marks a verdict that an edit to the criterion flipped.
+    """
 
     section: str
     name: str
     note: str
     statuses: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
-    alarm: bool = False
+    flipped: bool = False
 
 
 def outline(diff: Diff) -> dict[str, list[Item]]:
@@ -51,7 +54,7 @@ def claim_item(change: ClaimChange) -> Item:
     before, after = change.before, change.after
     if after is None:
         # Its words stay out: the author erased them.
-        return Item("claims", change.name, "deleted", [before.status] if before else [], alarm=True)
+        return Item("claims", change.name, "deleted", [before.status] if before else [])
     note = after.standing.removeprefix(after.status).strip(" ()")
     if before is None:
         return Item("claims", change.name, note, [after.status], [("Text", one_line(after.text))])

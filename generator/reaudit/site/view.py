@@ -1,0 +1,217 @@
+"""What the templates see: the wiki, its registers and history, and the HTML of authors' words."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache
+from markupsafe import Markup, escape
+
+from reaudit.audit.status import STATUSES, WITHDRAWN
+from reaudit.findings.prose import Part
+from reaudit.report.decisions import decisions
+from reaudit.report.diff.outline import Item, claim_item, outline
+from reaudit.report.registers import Registers
+from reaudit.report.wiki import Wiki, is_failing, is_negative, settings, written
+from reaudit.runner.disk import digest
+from reaudit.runner.history import History, Revision
+from reaudit.site import layout
+from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
+from reaudit.site.charts import chart_spec
+from reaudit.site.words import words_html
+
+MEANINGS = {
+    "supported": "It holds, and the audit found nothing",
+    "provisional": "It holds, with a caution",
+    "compromised": "It holds, but on flawed evidence",
+    "unsupported": "Its criterion does not hold",
+    "unverified": "It could not be tested",
+    "reported": "Quoted, and not recomputed",
+    "superseded": "A later claim replaces it",
+    "retracted": "Its authors withdrew it",
+}
+# SVG is left out: opened on its own, it can run scripts.
+_PICTURES = (".gif", ".jpeg", ".jpg", ".png", ".webp")
+
+
+class _Templates(PackageLoader):
+    def get_source(self, environment: Environment, template: str) -> Any:
+        """Indentation is for the template's reader only."""
+        source, *rest = super().get_source(environment, template)
+        return re.sub(r"(?m)^ +", "", source), *rest
+
+
+class _Compiled(BytecodeCache):
+    """Keeps compiled templates from one rebuild to the next."""
+
+    def __init__(self) -> None:
+        self.kept: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key in self.kept:
+            bucket.bytecode_from_string(self.kept[bucket.key])
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self.kept[bucket.key] = bucket.bytecode_to_string()
+
+
+_LOADER, _COMPILED = _Templates("reaudit.site"), _Compiled()
+
+
+@dataclass
+class View:
+    """`recorded` names the analyses that were not recomputed here.
+
+    Rendering adds to `assets`, and to `linked`: each path that an author links to, with the file
+    that does.
+    """
+
+    root: Path
+    cache: Path
+    wiki: Wiki
+    history: History
+    recorded: Collection[str]
+    urls: Addresses
+    assets: dict[str, bytes] = field(default_factory=dict)
+    linked: dict[str, str] = field(default_factory=dict)
+    _words: dict[tuple[str, str], Markup] = field(default_factory=dict)
+
+    def render(self, template: str, **context: Any) -> str:
+        return self._environment.get_template(f"{template}.html.jinja").render(context)
+
+    def words(self, section: str, name: str) -> Markup:
+        """The text of a claim, tension, direction or objection."""
+        if (section, name) not in self._words:
+            parts = self.wiki.entry(section, name)["parts"]
+            html = self.prose(name.partition("/")[0], parts)
+            # A heading would part the words from their status in the search index.
+            self._words[section, name] = Markup(re.sub(r"(</?)h[1-6]\b", r"\1p", html))
+        return self._words[section, name]
+
+    def prose(self, finding: str, parts: Sequence[Part]) -> Markup:
+        return Markup(words_html(parts, self._part, lambda path: self._locate(finding, path)))
+
+    def chart(self, analysis: str) -> str | None:
+        """The name of an analysis's chart among the assets."""
+        if (spec := chart_spec(self.wiki.record(analysis), self.cache)) is None:
+            return None
+        name = digest(spec.decode())[:16]
+        self.assets[f"{ASSETS}/charts/{name}.json"] = spec
+        return name
+
+    def exists(self, section: str, name: str) -> bool:
+        finding, _, own = name.partition("/")
+        return finding in self.wiki.documents and own in self.wiki.documents[finding][section]
+
+    @cached_property
+    def registers(self) -> Registers:
+        return Registers(self.wiki)
+
+    @cached_property
+    def events(self) -> dict[str, list[tuple[Revision, Item]]]:
+        """Each claim's history, newest first."""
+        found = defaultdict(list)
+        for revision in self.history.revisions:
+            for change in revision.diff.claims:
+                found[change.name].append((revision, claim_item(change)))
+        return found
+
+    def changes(self, most: int) -> list[tuple[Revision, dict[str, list[Item]]]]:
+        """The latest revisions. What is no longer in the wiki is named only where it was deleted."""
+        found = []
+        for revision in self.history.revisions[:most]:
+            headings = {
+                heading: [i for i in items if self.exists(i.section, i.name) or not i.lines]
+                for heading, items in outline(revision.diff).items()
+            }
+            found.append(
+                (revision, {heading: items for heading, items in headings.items() if items})
+            )
+        return found
+
+    def _part(self, part: dict[str, Any]) -> str:
+        return str(self._parts.part(part)).strip()
+
+    @cached_property
+    def _parts(self) -> Any:
+        return self._environment.get_template("figures.html.jinja").module
+
+    def _locate(self, finding: str, path: str) -> str:
+        """A link is to a picture or a finding beside the finding's file, or else to a file in docs/."""
+        source = self.wiki.documents[finding]["finding"]["path"]
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), path))
+        if beside in self._findings_by_path:
+            return self.urls.of(None, self._findings_by_path[beside])
+        file = (self.root / beside).resolve()
+        inside = file.is_relative_to((self.root / "findings").resolve())
+        if inside and file.suffix.lower() in _PICTURES and file.is_file():
+            self.assets[target := f"{ASSETS}/{beside}"] = file.read_bytes()
+        elif beside.startswith("docs/"):
+            target = beside.removeprefix("docs/")
+        else:
+            target = posixpath.normpath(
+                posixpath.join(posixpath.dirname(finding_page(finding)), path)
+            )
+        self.linked[target] = source
+        return self.urls.file(target)
+
+    @cached_property
+    def _findings_by_path(self) -> dict[str, str]:
+        return {document["finding"]["path"]: name for name, document in self.wiki.documents.items()}
+
+    @cached_property
+    def _environment(self) -> Environment:
+        environment = Environment(
+            loader=_LOADER,
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            auto_reload=False,
+            bytecode_cache=_COMPILED,
+        )
+        environment.filters |= {
+            "sentence": _sentence,
+            "written": written,
+            "slug": _slug,
+            "counted": _count,
+        }
+        environment.globals |= {
+            "view": self,
+            "wiki": self.wiki,
+            "registers": self.registers,
+            "urls": self.urls,
+            "anchor": anchor,
+            "decisions": decisions,
+            "is_failing": is_failing,
+            "is_negative": is_negative,
+            "layout": layout,
+            "settings": settings,
+            "ASSETS": ASSETS,
+            "MEANINGS": MEANINGS,
+            "REGISTERS": REGISTERS,
+            "STATUSES": STATUSES,
+            "TOPICS": TOPICS,
+            "WITHDRAWN": WITHDRAWN,
+        }
+        return environment
+
+
+def _sentence(text: str) -> Markup:
+    """A message, whose backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _slug(text: str) -> str:
+    """An anchor that no other text shares."""
+    simple = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+    return simple if simple == text else f"{simple}-{digest(text)[:4]}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
