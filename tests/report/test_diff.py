@@ -56,7 +56,7 @@ def test_each_status_change_has_its_cause(published, file, old, new, cause):
     assert changes["f/c"]["after"]["status"] == "unsupported"
     assert causes(changes["f/c"]) == [cause]
     assert changes["f/c"]["flipped_by_edit"] == (cause == "criterion")
-    assert "upstream claim" in causes(changes["f/d"])
+    assert causes(changes["f/d"]) == ["upstream claim"]
     assert published.cli("diff", "--exit-code", code=1).startswith("Status changes\n")
 
 

@@ -1,4 +1,4 @@
-"""One lab's wiki through a year of its routine, on simulated data.
+"""One lab's wiki through its whole routine, on simulated data.
 
 It publishes, adds samples, sees a claim fall and its dependants follow, retracts it, supersedes it,
 and publishes again. `Story` keeps what each step printed, for the tests to read.
@@ -11,7 +11,6 @@ from reaudit.methods import simulate_cohorts
 from tests.lab import ARMS, Lab
 from tests.versioned import commit, git
 
-SITE_URL = "https://lab.example/wiki/"
 DATASETS = """
 gut:
   description: Simulated case-control cohorts.
@@ -94,7 +93,8 @@ class Story:
     def add_samples(self, studies, fold):
         """Write some studies' files, with species 7 changed by `fold` in their cases."""
         data = simulate_cohorts(studies=4, subjects=30, features=30, effect=3, seed=3)
-        table = data.table.astype(float) + 1
+        table = data.table.astype(float)
+        table["species_07"] += table["species_07"].mean()
         table.loc[data.metadata["diagnosis"] == "case", "species_07"] *= fold
         for study in studies:
             rows = data.metadata[data.metadata["study"] == f"study_{study}"]
@@ -114,16 +114,19 @@ class Story:
         return self.lab.root.parent / edition / "wiki"
 
 
-def started(root):
+def started(root, url=None):
+    """What `init` gives, to be published at `url`."""
     lab = Lab(root)
     shutil.rmtree(lab.root / "findings")
     lab.cli("init", ".")
-    lab.edit("mkdocs.yml", '!ENV [SITE_URL, ""]', SITE_URL)
+    if url:
+        lab.edit("mkdocs.yml", '!ENV [SITE_URL, ""]', url)
     return lab
 
 
-def tell(folder):
-    story = Story(lab := started(folder / "lab"))
+def tell(folder, url):
+    """`url` serves `folder`."""
+    story = Story(lab := started(folder / "lab", f"{url}second/wiki/"))
     (lab.root / "findings/example.md").unlink()
     lab.write("findings/datasets.yml", DATASETS)
     lab.finding(MARKERS, PROSE, name="gut/markers")
@@ -143,7 +146,7 @@ def tell(folder):
     story.printed["first check"] = lab.cli("check")
     story.publish("first")
 
-    story.add_samples([3, 4], fold=1 / 30)
+    story.add_samples([3, 4], fold=1 / 1000)
     lab.cli("run")
     story.printed["diff"] = lab.cli("diff", "--exit-code", code=1)
     story.printed["failed check"] = lab.cli("check", "--base", "first", code=1)

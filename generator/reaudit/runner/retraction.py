@@ -9,11 +9,13 @@ from typing import Any
 from reaudit.errors import InputError, unknown
 from reaudit.findings.editing import with_keys
 from reaudit.findings.finding import Finding
-from reaudit.findings.prose import Part
 from reaudit.report.markdown import escape, one_line
 from reaudit.report.reliance import Links
 from reaudit.report.wiki import Wiki
-from reaudit.runner.session import open_session
+from reaudit.runner.revisions import versions
+from reaudit.runner.session import Session, open_session
+
+_FALLEN = ("unsupported", "unverified")
 
 
 def retract(root: Path, name: str, reason: str, date: datetime.date) -> tuple[str, list[str]]:
@@ -31,9 +33,10 @@ def retract(root: Path, name: str, reason: str, date: datetime.date) -> tuple[st
         raise finding.source.error(f"{name} is already retracted", "claims", own)
     path = (root / finding.source.name).resolve()
     text = path.read_bytes().decode()
-    published = session.stored.documents.get(owner, {}).get("claims", {})
     for claim in standing:
-        words = _words((published.get(claim) or wiki.entry("claims", f"{owner}/{claim}"))["parts"])
+        words = _words(
+            _as_published(session, owner, claim) or wiki.entry("claims", f"{owner}/{claim}")
+        )
         marks = {"text": words, "retracted": {"date": str(date), "reason": one_line(reason)}}
         text = with_keys(text, finding.source.name, *_edit(finding, claim, marks))
     partial = path.with_name(f".{path.name}.partial")
@@ -60,8 +63,19 @@ def _edit(finding: Finding, claim: str, marks: dict[str, Any]) -> tuple[list[str
     return ["claims"], {claim: declared | {"let": constants | entry.claim.let} | marks}
 
 
-def _words(parts: list[Part]) -> str:
+def _as_published(session: Session, finding: str, claim: str) -> dict[str, Any] | None:
+    """The claim when it last held. A rerun that felled it has since put other values in its words."""
+    stored = session.stored.documents.get(finding, {}).get("claims", {}).get(claim)
+    if stored and stored["verdict"] in _FALLEN and not stored["expect"]:
+        for document in versions(session.project.root, finding):
+            earlier = document["claims"].get(claim)
+            if earlier and earlier["verdict"] not in _FALLEN and not document["finding"]["draft"]:
+                return earlier
+    return stored
+
+
+def _words(claim: dict[str, Any]) -> str:
     """The Markdown that reads as the claim did, with its values in place."""
     return "".join(
-        p if isinstance(p, str) else escape(p.get("value", p.get("label"))) for p in parts
+        p if isinstance(p, str) else escape(p.get("value", p.get("label"))) for p in claim["parts"]
     ).strip()

@@ -3,7 +3,7 @@
 import re
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -47,6 +47,15 @@ def read_revision(root: Path, name: str) -> Wiki:
         else "this project has no git commit yet, so name two build folders"
     )
     raise InputError(f'"{name}" is neither a git ref nor a build folder; {advice}')
+
+
+def versions(root: Path, finding: str) -> Iterator[dict[str, Any]]:
+    """Each committed `results.json` of a finding that can be read, newest first."""
+    if commits := git(root, "rev-list", "HEAD", "--", f"build/{finding}/results.json"):
+        with blobs(root) as read:
+            for commit in commits.split():
+                with suppress(InputError, KeyError):
+                    yield at_commit(root, commit, read).documents[finding]
 
 
 def at_commit(root: Path, commit: str | None, read: Reader) -> Wiki:

@@ -74,9 +74,6 @@ def claim_causes(name: str, before: Entry, after: Entry, old: Side, new: Side) -
     if criterion_of(before) != criterion_of(after):
         causes.append(Cause("criterion", f"{criterion_of(before)} → {criterion_of(after)}"))
     read = [{e["analysis"] for e in claim["evidence"]} for claim in (before, after)]
-    for analysis in sorted(read[1]):
-        if old.entry("analyses", analysis):
-            causes += analysis_causes(analysis, old, new)
     if before["criterion"] == after["criterion"] and read[1] - read[0]:
         causes.append(Cause("author", f"it now reads {few(sorted(read[1] - read[0]))}"))
     for other in after["depends_on"]:
@@ -90,6 +87,12 @@ def claim_causes(name: str, before: Entry, after: Entry, old: Side, new: Side) -
     causes += [Cause("objection", reason) for reason in sorted(objections[1] - objections[0])]
     if objections[0] - objections[1] and after["verdict"] in ("supported", "provisional"):
         causes.append(Cause("objection", "a critical objection no longer stands against it"))
+    # New results are no cause of a status that changed while its own evidence says what it did.
+    own = [(_holds(c), {flag["rule"] for flag in c["flags"]}) for c in (before, after)]
+    if not causes or own[0] != own[1] or before["status"] == after["status"]:
+        for analysis in sorted(read[1]):
+            if old.entry("analyses", analysis):
+                causes += analysis_causes(analysis, old, new)
     return list(dict.fromkeys(causes))
 
 

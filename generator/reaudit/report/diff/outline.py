@@ -98,7 +98,7 @@ def _table(table: TableChange) -> Iterator[Line]:
     if table.n_flipped:
         rest = table.n_flipped - len(table.flipped)
         flips = [f"{m.name} {m.text}" for m in table.flipped]
-        others = [f"{rest:,} in rows that are significant in neither run"] * (rest > 0)
+        others = [f"{rest:,} that neither run found significant"] * (rest > 0)
         yield f"Sign flips in {table.name}", "; ".join(filter(None, [few(flips), *others]))
     if table.n_moved:
         largest = "; ".join(f"{m.name} {m.text}" for m in table.largest)
