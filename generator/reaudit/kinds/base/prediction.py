@@ -1,0 +1,145 @@
+"""What the kinds that compare labelled subjects share: parameters, facts and decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base.contrast_facts import support_facts
+from reaudit.kinds.base.parameters import Several
+from reaudit.kinds.base.selection import Origin, chosen
+from reaudit.results.facts import Fact, ValuePath
+from reaudit.results.facts.decisions import Decision
+from reaudit.results.facts.design import AcrossStudies, Arms, SamplesAsUnits
+from reaudit.results.records import Result
+
+if TYPE_CHECKING:
+    from reaudit.methods.prediction.cohort import Cohort
+    from reaudit.readers.dataset import Dataset
+
+NAIVE = [("naive",)]
+Scale = Annotated[
+    Literal["median_ratio", "clr", "none"] | None,
+    Field(description="By default `median_ratio`, or `none` for a signed or yes-or-no table."),
+]
+Features = Annotated[Several[str], Field(description="Use only these features.")]
+FeaturesOrigin = Annotated[
+    Origin | None, Field(description="Where `features` came from: an analysis, or `external`.")
+]
+
+
+def require_origin(name: str, given: object, origin: str | None) -> None:
+    """A typed choice must say where it came from."""
+    if given and origin is None:
+        raise InputError(
+            f"say where `{name}` came from: `chosen_from: ANALYSIS`, or `chosen_from: external` if it "
+            "was fixed without looking at these data",
+            key=(name,),
+        )
+    if origin and not given:
+        raise InputError(f"`chosen_from` has no effect without `{name}`", key=("chosen_from",))
+
+
+def plain_fields(found: Any, sort: type) -> dict[str, Any]:
+    """The fields that `found` has as a `sort`."""
+    return {field.name: getattr(found, field.name) for field in fields(sort)}
+
+
+def pooled_facts(cohort: Cohort) -> Iterator[Fact]:
+    """What is wrong with the naive values, which ignore subject and study."""
+    yield SamplesAsUnits(about=NAIVE, n_samples=len(cohort.subject), n_subjects=len(cohort.label))
+    yield _across(NAIVE, cohort)
+
+
+def cohort_facts(about: Sequence[ValuePath], cohort: Cohort) -> Iterator[Fact]:
+    """The subjects and studies behind an estimate that compares classes within study."""
+    import pandas as pd
+
+    if not cohort.mixed.any():
+        yield _across(about, cohort)
+        return
+    largest = cohort.counts.max(axis=1)
+    arms = {"n_cases": cohort.counts.sum(axis=1) - largest, "n_controls": largest}
+    design = pd.DataFrame({**arms, "used": cohort.mixed}, cohort.studies)
+    facts = support_facts(about, design, studies=bool(cohort.data.study))
+    yield from (fact for fact in facts if not isinstance(fact, Arms))
+    yield Arms(about=about, smallest=cohort.counts[cohort.mixed].sum(axis=0).min())
+
+
+def _across(about: Sequence[ValuePath], cohort: Cohort) -> AcrossStudies:
+    """The class that is spread most unlike the others stands as the cases."""
+    inside = cohort.counts
+    rest = inside.sum(axis=1, keepdims=True) - inside
+    unlike = abs(inside / inside.sum(axis=0) - rest / rest.sum(axis=0)).sum(axis=0)
+    code = unlike.argmax() if len(unlike) > 2 else 1
+    return AcrossStudies(about=about, cases=list(inside[:, code]), controls=list(rest[:, code]))
+
+
+def list_facts(
+    about: Sequence[ValuePath],
+    features: Sequence[str],
+    origin: str | None,
+    data: Dataset,
+    inputs: Inputs,
+) -> Iterator[Fact]:
+    """Where a typed list of features came from."""
+    if not features:
+        return
+    selections = list(chosen(about, "The features", origin, data, inputs))
+    yield from selections
+    if not selections:
+        yield Decision(
+            what="Features",
+            value=f"{len(features):,} listed",
+            basis="fixed" if origin == "external" else "estimated",
+            detail="declared external" if origin == "external" else f"from {origin}",
+            parameters=["features", "chosen_from"],
+        )
+
+
+def scale_decision(cohort: Cohort, fitted_on: str) -> Decision:
+    estimated = cohort.scale == "median_ratio"
+    return Decision(
+        what="scale",
+        value=cohort.scale,
+        basis="estimated" if estimated else "fixed",
+        detail=f"size factors from {fitted_on}" if estimated else "",
+        parameters=["scale"],
+    )
+
+
+def result_of(
+    cohort: Cohort,
+    whole: Dataset,
+    values: Mapping[str, Any],
+    summary: str,
+    notes: Sequence[str | None] = (),
+    others: Sequence[Dataset] = (),
+    **lineage: Any,
+) -> Result:
+    """The result of an analysis that saw the outcome of the `cohort`, a part of the dataset `whole`."""
+    samples = cohort.data.table.index
+    counted = {
+        "n_subjects": len(cohort.label),
+        "design": cohort.design,
+        "left_out": left_out(whole.left_out, cohort.data.left_out),
+    }
+    return Result(
+        counted | dict(values),
+        lineage_of(whole.only(samples), *others, **lineage),
+        summary,
+        [note for note in notes if note],
+        {"samples": list(samples)},
+    )
+
+
+COHORT_RESULTS = {
+    "n_subjects": "The subjects that were used.",
+    "design": "Per study and class: `n_samples`, `n_subjects`.",
+    "left_out": "Dropped samples, by reason.",
+}

@@ -1,0 +1,281 @@
+"""The kind `classifier`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from reaudit.errors import InputError, listed, under
+from reaudit.kinds.base import Inputs, OnData, prediction
+from reaudit.kinds.base.contrast_facts import grouped
+from reaudit.kinds.base.groups import Column, Groups, resolve_groups
+from reaudit.kinds.base.parameters import DatasetName, Seed, Selector, Several
+from reaudit.kinds.base.prediction import NAIVE, Features, FeaturesOrigin, Scale
+from reaudit.kinds.base.selection import validated
+from reaudit.results.facts import Fact
+from reaudit.results.facts.decisions import Decision
+from reaudit.results.facts.selection import ChosenWithOutcome, LabelDefined
+from reaudit.results.records import Record, Result
+from reaudit.results.text import show
+
+if TYPE_CHECKING:
+    from reaudit.methods.prediction import validation
+    from reaudit.readers.dataset import Dataset
+
+_SCORES = ("auc", "ci_low", "ci_high", "p", "accuracy", "p_accuracy")
+_SOUND = [(name,) for name in (*_SCORES, "folds", "studies", "features", "panel")]
+_VALIDATION = [("validation", name) for name in _SCORES]
+_NAIVE_SCORES = [("naive", "auc"), ("naive", "accuracy")]
+_IN_FOLDS = "inside each training set"
+
+
+class Classifier(OnData):
+    """Estimate how well the features predict the class of subjects that the model has not seen."""
+
+    case: Selector | None = Field(None, description="Selects the cases.")
+    control: Selector | None = Field(None, description="Selects the controls.")
+    label: Groups | None = Field(
+        None, description="In their place: a metadata column, or an `ecotypes` analysis."
+    )
+    label_from: Several[str] = Field(
+        [],
+        description="The features that the label was computed from; or `external`, if it was "
+        "measured without them. By default the data are searched for such a rule.",
+    )
+    model: Literal["logistic", "random_forest"] = Field(
+        "logistic", description="`logistic` has a ridge penalty, which is tuned."
+    )
+    select: Several[Annotated[int, Field(ge=1)]] = Field(
+        [], description="Keep this many features, chosen in each training set. A list is tuned."
+    )
+    features: Features = []
+    chosen_from: FeaturesOrigin = None
+    scale: Scale = None
+    cv: Literal["kfold", "leave_one_study_out", "leave_one_out"] = Field(
+        "kfold", description="How subjects are held out."
+    )
+    folds: int | None = Field(None, ge=2, le=100, description="For `kfold`; by default 5.")
+    validate_on: DatasetName | None = Field(None, description="Another dataset to predict.")
+    permutations: int = Field(
+        99, ge=19, le=9999, description="Shuffles, each refitting everything."
+    )
+    seed: Seed = 0
+
+    repeats: ClassVar = True
+    results: ClassVar = {
+        "auc": "Over held-out subjects of the same study, with `ci_low`, `ci_high`, `p`, and "
+        "`auc_chance` from shuffled labels. With more classes, the mean of each against the rest.",
+        "accuracy": "The share of held-out subjects called correctly, with `p_accuracy`.",
+        "baseline": "The accuracy of guessing the largest class; each study's own, where the model "
+        "has trained on that study.",
+        "label_mean_auc": "The AUC of a model that sees only the training labels' mean; chance is 0.5.",
+        "label_is_rule": "Whether a simple rule over the predictors gives the label.",
+        "folds": "Per fold: `n_subjects`, `auc`, `accuracy`, `baseline`, `n_training`, `n_features`, "
+        "and the tuned `c`. Under `leave_one_out` the scores need `publish_samples`.",
+        "studies": "Per study: `auc` with its interval and `p`, `accuracy`, `baseline`.",
+        "features": "Per feature: the share of folds that `selected` it; its within-study `effect`, "
+        "`p`, `q`, sign `concordance`, and whether it `reproduces` in every study.",
+        "panel": "`n_studies`, `n_reproducing`, `smallest_arm`; under `leave_one_study_out` also "
+        "`lowest_auc`, `highest_auc` and `auc_sd`.",
+        "validation": "With `validate_on`: the same scores, `n_subjects`, and `n_matched` features.",
+        "naive": "`auc`, `accuracy`, `baseline` and `label_mean_auc` when features are selected on all "
+        "the data, and pooled samples are split.",
+        **prediction.COHORT_RESULTS,
+    }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        prediction.require_origin("features", self.features, self.chosen_from)
+        if self.validate_on and isinstance(self.label, str):
+            raise InputError("ecotypes label only their own dataset", key=("validate_on",))
+        return self
+
+    def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.prediction.scores import Performance
+        from reaudit.methods.prediction.validation import classifier
+
+        data, label = self.dataset(inputs), None
+        if isinstance(self.label, Column):
+            label = self.label.column
+        elif self.label:
+            label = resolve_groups(self.label, data, inputs)[0].labels
+        own = {
+            "case",
+            "control",
+            "model",
+            "features",
+            "scale",
+            "cv",
+            "folds",
+            "permutations",
+            "seed",
+        }
+        found = classifier(
+            data.table,
+            data.metadata,
+            label=label,
+            select=self.select or None,
+            **data.design,
+            **self.model_dump(include=own),
+        )
+        cohort, used = found.cohort, data.only(found.cohort.data.table.index)
+        values = prediction.plain_fields(found, Performance) | {
+            "naive": vars(found.naive),
+            "label_mean_auc": found.label_mean_auc,
+            "label_is_rule": found.label_rule is not None,
+        }
+        notes = [found.why_missing]
+        if found.folds is not None and found.studies is not None:
+            per_subject = self.cv == "leave_one_out" and not data.publish_samples
+            values |= {
+                "folds": found.folds[["n_training", "n_features"]] if per_subject else found.folds,
+                "studies": found.studies,
+                "features": found.features,
+                "panel": found.panel,
+            }
+            if len(single := cohort.studies[~cohort.mixed]):
+                notes.append(f"One class only, so no AUC, in {listed(single)}.")
+        facts = [*self._facts(found, used, inputs), *self._decisions(found)]
+        others = [inputs.datasets[self.validate_on]] if self.validate_on else []
+        for other in others:
+            with under("validate_on"):
+                aliases = {**data.aliases, **other.aliases}
+                tested = found.validate(
+                    other.table, other.metadata, **other.design, aliases=aliases
+                )
+            values["validation"] = {k: v for k, v in vars(tested).items() if k != "cohort"}
+            assert tested.cohort is not None
+            unseen = other.only(tested.cohort.data.table.index)
+            facts.append(validated(_VALIDATION, unseen, used))
+            facts += prediction.cohort_facts(_VALIDATION, tested.cohort)
+            facts += prediction.list_facts(
+                _VALIDATION, self.features, self.chosen_from, unseen, inputs
+            )
+            if not tested.cohort.mixed.any():
+                notes.append(f"No study in {other.name} holds two classes, so it has no AUC.")
+        return prediction.result_of(
+            cohort,
+            data,
+            values,
+            _summary(found),
+            notes,
+            others,
+            outcome=self._outcome(),
+            facts=facts,
+            tags=dict.fromkeys(("auc", "lowest_auc", "highest_auc"), "score")
+            | {"n_reproducing": "discoveries"},
+            null=0.5,
+        )
+
+    def _outcome(self) -> list[str]:
+        if self.label is None:
+            return sorted({*(self.case or ()), *(self.control or ())})
+        return [self.label.column if isinstance(self.label, Column) else str(self.label)]
+
+    def _facts(self, found: validation.Classifier, used: Dataset, inputs: Inputs) -> Iterator[Fact]:
+        yield from prediction.pooled_facts(found.cohort)
+        yield from prediction.cohort_facts(_SOUND, found.cohort)
+        yield from prediction.list_facts(_SOUND, self.features, self.chosen_from, used, inputs)
+        if self.select and min(self.select) < len(found.predictors):
+            yield ChosenWithOutcome(
+                about=_NAIVE_SCORES,
+                what="The features",
+                source="a selection before the split",
+                n_subjects=None,
+                n_shared=None,
+            )
+        if evidence := self._definition(found, used, inputs):
+            yield LabelDefined(
+                about=[*_SOUND, *_VALIDATION, *_NAIVE_SCORES],
+                label=f"The label ({', '.join(self._outcome())})",
+                inputs="the predictors",
+                evidence=evidence,
+                repair="Predict a label that was measured apart from them, or leave those features out."
+                + " If this one was, say `label_from: external`." * (evidence == found.label_rule),
+            )
+
+    def _definition(
+        self, found: validation.Classifier, used: Dataset, inputs: Inputs
+    ) -> str | None:
+        """How the label is known to follow from the predictors."""
+        from reaudit.readers.names import match_features
+
+        if isinstance(self.label, str):
+            clustered = resolve_groups(self.label, used, inputs)[1]
+            assert clustered is not None
+            tested = grouped(NAIVE, self.label, "as_given", used, clustered)
+            if tested.shared_features or tested.same_measurements:
+                return f"{self.label} clustered the same measurements"
+        if self.label_from == ["external"]:
+            return None
+        if shared := match_features(self.label_from, found.predictors, used.aliases):
+            return f"it was computed from {listed(shared.values())}"
+        return found.label_rule
+
+    def _decisions(self, found: validation.Classifier) -> Iterator[Decision]:
+        yield prediction.scale_decision(found.cohort, "each training set")
+        if self.select:
+            yield Decision(
+                what="Features",
+                value=f"the best {' or '.join(map(str, self.select))}",
+                basis="outcome",
+                detail=_IN_FOLDS,
+                parameters=["select"],
+            )
+        if self.model == "logistic" and found.folds is not None:
+            tuned = ", ".join(map(show, sorted(set(found.folds["c"]))))
+            yield Decision(what="Penalty", value=f"C = {tuned}", basis="outcome", detail=_IN_FOLDS)
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
+        values, sound, naive = record.values, "Nested, by subject", "Common practice"
+        colours = {sound: charts.SOUND, naive: charts.NAIVE}
+        studies = record.rows("studies")
+        parts = [
+            ("Cross-validation", sound, values),
+            *((row["study"], sound, row) for row in studies if len(studies) > 1),
+            *([("Validation set", sound, values["validation"])] if "validation" in values else []),
+            (naive, naive, values["naive"]),
+        ]
+        areas = [
+            {"label": label, "series": series, "value": part["auc"]}
+            | {"low": part.get("ci_low"), "high": part.get("ci_high")}
+            for label, series, part in parts
+            if part["auc"] is not None
+        ]
+        guess = "Guessing the largest class"
+        shares = [
+            {"label": label, "series": name, "value": part[key]}
+            for label, series, part in parts
+            if "study" not in part and part["accuracy"] is not None
+            for name, key in (("The model", "accuracy"), (guess, "baseline"))
+        ]
+        axis = "AUC with 95% interval (dashed: chance)"
+        return charts.stacked(
+            charts.intervals(areas, "Telling the classes apart", axis, colours, 0.5),
+            charts.bars(
+                shares,
+                "Accuracy",
+                "Called correctly",
+                {"The model": charts.GOOD, guess: charts.NEUTRAL},
+                ".0%",
+            ),
+        )
+
+
+def _summary(found: validation.Classifier) -> str:
+    usual = f"Common practice would report an AUC of {found.naive.auc:.2f}."
+    if found.why_missing:
+        return f"There is no sound estimate. {usual}"
+    return (
+        f"On {len(found.cohort.label):,} held-out subjects the AUC is {found.auc:.2f} (95% interval "
+        f"{found.ci_low:.2f} to {found.ci_high:.2f}), where chance is 0.5. Accuracy is "
+        f"{found.accuracy:.0%}, against {found.baseline:.0%} for guessing the largest class. {usual}"
+    )
+
+
+KIND = Classifier

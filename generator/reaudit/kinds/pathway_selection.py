@@ -1,0 +1,166 @@
+"""The kind `pathway_selection`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, OnData, prediction
+from reaudit.kinds.base.parameters import Seed, Selector
+from reaudit.kinds.base.prediction import NAIVE, Scale
+from reaudit.kinds.base.selection import Origin, chosen
+from reaudit.results.facts import Fact
+from reaudit.results.facts.decisions import Decision
+from reaudit.results.facts.selection import ChosenWithOutcome
+from reaudit.results.records import Record, Result
+from reaudit.results.text import show
+
+if TYPE_CHECKING:
+    from reaudit.methods.prediction import pathways
+    from reaudit.readers.dataset import Dataset
+
+_TEST = ("effect", "ci_low", "ci_high", "p")
+_OWN = [(name,) for name in _TEST]
+_SOUND = [*_OWN, ("sets",), ("n_significant",)]
+
+
+class PathwaySelection(OnData):
+    """Test a prespecified set of features, or find the best set and allow for the search."""
+
+    case: Selector = Field(description="Selects the cases.")
+    control: Selector = Field(description="Selects the controls.")
+    sets: str | dict[str, list[str]] = Field(
+        description="Each set's features; or a GMT file, or a table of set and feature."
+    )
+    source: str | None = Field(None, description="The database that the sets came from.")
+    source_version: str | None = Field(None, description="Its release.")
+    sets_from: Origin | None = Field(None, description="An analysis that the sets were built from.")
+    pathway: str | None = Field(None, description="Test this set, instead of searching.")
+    chosen_from: Origin | None = Field(
+        None, description="Where `pathway` came from: an analysis, or `external`."
+    )
+    scale: Scale = None
+    min_size: int = Field(3, ge=1, description="Skip sets with fewer of the table's features.")
+    alpha: float = Field(0.05, ge=1e-4, lt=1, description="The chance of any false set.")
+    permutations: int = Field(
+        1999, ge=99, le=10**6, description="Shuffles of the subjects' labels."
+    )
+    seed: Seed = 0
+
+    results: ClassVar = {
+        "pathway": "The prespecified set, or else the best.",
+        "effect": "Its features' mean absolute correlation with the outcome, less the others'; with "
+        "`ci_low`, `ci_high` and `p`. For the best set these allow for the search.",
+        "sets": "Per set: `size`, `score`, `effect`, and an interval and `p` that allow for the search.",
+        "n_significant": "Sets with such a p under alpha, of `n_tests`.",
+        "n_matched": "The table's features that are in a set; `n_skipped` sets could not be tested.",
+        "naive": "`p`, the interval, `sets` and `n_significant`, as if each set were the only one.",
+        **prediction.COHORT_RESULTS,
+    }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        prediction.require_origin("pathway", self.pathway, self.chosen_from)
+        return self
+
+    def files(self) -> list[str]:
+        return [self.sets] if isinstance(self.sets, str) else []
+
+    def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.prediction.pathways import pathway_selection
+        from reaudit.readers.feature_sets import read_sets
+
+        data, sets = self.dataset(inputs), self.sets
+        if isinstance(sets, str):
+            if not (inputs.root / sets).is_file():
+                raise InputError(f'"{sets}" must name one file', key=("sets",))
+            sets = read_sets(inputs.root / sets, sets)
+        own = {"case", "control", "pathway", "scale", "min_size", "permutations", "seed"}
+        found = pathway_selection(
+            data.table,
+            data.metadata,
+            sets=sets,
+            aliases=data.aliases,
+            **data.design,
+            **self.model_dump(include=own),
+        )
+        alone = found.naive.loc[found.pathway]
+        values = {name: getattr(found, name) for name in ("pathway", "sets", "n_matched", *_TEST)}
+        values |= {
+            "n_tests": len(found.sets),
+            "n_skipped": found.skipped,
+            "n_significant": (found.sets["p"] < self.alpha).sum(),
+            "naive": {
+                **alone[list(_TEST)],
+                "sets": found.naive,
+                "n_significant": (found.naive["p"] < self.alpha).sum(),
+            },
+        }
+        summary = (
+            f"The prespecified set {found.pathway} has p = {show(found.p, p=True)}."
+            if self.pathway
+            else f"The best of {len(found.sets):,} sets is {found.pathway}, with p = "
+            f"{show(found.p, p=True)} once the search is allowed for. Ignoring the search would give "
+            f"{show(alone['p'], p=True)}."
+        )
+        used = data.only(found.cohort.data.table.index)
+        return prediction.result_of(
+            found.cohort,
+            data,
+            values,
+            summary,
+            outcome=sorted({*self.case, *self.control}),
+            facts=list(self._facts(found, used, inputs)),
+        )
+
+    def _facts(
+        self, found: pathways.PathwaySelection, used: Dataset, inputs: Inputs
+    ) -> Iterator[Fact]:
+        yield from prediction.cohort_facts(_SOUND, found.cohort)
+        yield prediction.scale_decision(found.cohort, "all samples")
+        yield from chosen(_SOUND, "The sets", self.sets_from, used, inputs)
+        yield Decision(
+            what="Sets",
+            value=f"{len(found.sets):,} tested",
+            basis="fixed" if self.sets_from in (None, "external") else "estimated",
+            source=self.source or (self.sets if isinstance(self.sets, str) else "the finding"),
+            version=self.source_version,
+            parameters=["sets", "source", "source_version", "sets_from"],
+        )
+        if self.pathway:
+            yield from chosen(_OWN, "The pathway", self.chosen_from, used, inputs)
+            return
+        search = f"a search of {len(found.sets):,} sets"
+        yield Decision(
+            what="Pathway",
+            value=found.pathway,
+            basis="outcome",
+            detail=f"by {search}, which every shuffle repeats",
+            parameters=["pathway"],
+        )
+        if len(found.sets) > 1:
+            yield ChosenWithOutcome(
+                about=NAIVE, what="The pathway", source=search, n_subjects=None, n_shared=None
+            )
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
+        values, own, searched = record.values, "Each set alone", "Allowing for the search"
+        ranked = sorted(values["sets"], key=lambda name: -values["sets"][name]["score"])
+        rows = [
+            {"label": name, "series": series, "value": table[name]["effect"]}
+            | {"low": table[name]["ci_low"], "high": table[name]["ci_high"]}
+            for name in dict.fromkeys([values["pathway"], *ranked[:10]])
+            for series, table in ((searched, values["sets"]), (own, values["naive"]["sets"]))
+        ]
+        axis = "Excess correlation with the outcome, with 95% interval"
+        colours = {searched: charts.SOUND, own: charts.NAIVE}
+        return charts.intervals(rows, "The most enriched sets", axis, colours)
+
+
+KIND = PathwaySelection

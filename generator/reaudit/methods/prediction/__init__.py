@@ -1,0 +1,1 @@
+"""Prediction and prior knowledge: classifiers, batches, markers, pathways and priors."""
