@@ -1,0 +1,133 @@
+"""Rules on distances, on scores with parts in common, on predictions, and on pipelines."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+from reaudit.audit.rules import Stated, rule
+from reaudit.errors import InputError, listed
+from reaudit.findings.expressions import parse
+from reaudit.findings.lookups import Reading
+from reaudit.results.facts import covers
+from reaudit.results.facts.genomes import (
+    ArmPipelines,
+    Follows,
+    Magnitude,
+    Predicted,
+    SharedComponents,
+)
+
+HIGHEST_P = 0.01
+LEAST_R = 0.05
+
+
+@rule("autocorrelated", "cautions", Follows)
+def autocorrelated(fact: Follows) -> str | None:
+    if fact.p > HIGHEST_P or fact.r < LEAST_R:
+        return None
+    place = f" {fact.place}" if fact.place else ""
+    return (
+        f"{fact.predictor} follows {fact.structure}{place} (Mantel r = {fact.r:.2f}). Genomes are then "
+        "not exchangeable, and a Mantel test rejects too often, even when it controls for this. "
+        "Permute within regions or clades, with `strata`, or read r as a description only."
+    )
+
+
+@rule("shared-components", "blocks", SharedComponents)
+def shared_components(fact: SharedComponents) -> str | None:
+    if not fact.shared:
+        return None
+    if fact.covariate:
+        return (
+            f"The covariate {fact.first} is part of {fact.second}: they share {listed(fact.shared, 5)}. "
+            "Controlling for it removes the quantity being studied, and can create a correlation. "
+            "Leave it out of `given`."
+        )
+    return (
+        f"{fact.first} and {fact.second} both contain {listed(fact.shared, 5)}, so they go together "
+        f"by construction. {fact.repair}"
+    )
+
+
+@rule("predicted-phenotype", "cautions", Predicted)
+def predicted_phenotype(fact: Predicted) -> str | None:
+    if not fact.columns:
+        return None
+    return (
+        f"In {fact.dataset}, {listed(fact.columns, 5)} {'were' if fact.columns[1:] else 'was'} "
+        "predicted, not measured, so the result may only reflect what the prediction was made from. "
+        "Repeat it on measurements."
+    )
+
+
+@rule("incomparable", "cautions", ArmPipelines)
+def incomparable_arms(fact: ArmPipelines) -> str | None:
+    if set(fact.cases) == set(fact.controls):
+        return None
+    return (
+        f"The cases' values come from {listed(fact.cases) or 'no declared pipeline'}, and the "
+        f"controls' from {listed(fact.controls) or 'no declared pipeline'}. The difference may be the "
+        "pipelines'. Put both groups through one."
+    )
+
+
+@rule("incomparable", "cautions", Stated)
+def incomparable(stated: Stated) -> str | None:
+    if len({reading.analysis for reading in stated.evidence}) < 2:
+        return None
+    for left, right in _compared(stated):
+        for (a, first), (b, second) in product(
+            _magnitudes(stated, left), _magnitudes(stated, right)
+        ):
+            if a.analysis != b.analysis and (difference := _difference(first, second)):
+                return (
+                    f"The claim compares {a.name} with {b.name}, but {difference}. The gap may be "
+                    "the pipelines'. Put both through one; if they were, give the datasets the same "
+                    "`pipeline`."
+                )
+    return None
+
+
+def _compared(stated: Stated) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """The two sides of every comparison, difference and ratio in the claim."""
+    claim = stated.claim
+    cited = [] if claim.retracted else re.findall(r"\{\{(.*?)\}\}", claim.text, flags=re.DOTALL)
+    for code in (*filter(None, [claim.holds_if]), *claim.let.values(), *cited):
+        try:
+            nodes = list(ast.walk(parse(code)))
+        except InputError:  # Braces in code or maths are no expression.
+            continue
+        for node in nodes:
+            if isinstance(node, ast.Compare):
+                yield from pairwise([node.left, *node.comparators])
+            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div):
+                yield node.left, node.right
+
+
+def _magnitudes(stated: Stated, side: ast.expr) -> Iterator[tuple[Reading, Magnitude]]:
+    try:
+        evaluation = stated.scope.evaluate(side)
+    except InputError:
+        return
+    # Whether two results agree in sign does not depend on their sizes.
+    for reading in () if isinstance(evaluation.value, bool) else evaluation.evidence:
+        for fact in stated.scope.records[reading.analysis].lineage.facts:
+            if isinstance(fact, Magnitude) and reading.path and covers(fact.about, reading.path):
+                yield reading, fact
+
+
+def _difference(first: Magnitude, second: Magnitude) -> str | None:
+    for setting in sorted(first.settings.keys() & second.settings.keys()):
+        if (one := first.settings[setting]) != (other := second.settings[setting]):
+            return f"{setting} is {one} in one and {other} in the other"
+    if first.pipelines and second.pipelines:
+        same = set(first.pipelines) == set(second.pipelines)
+        return (
+            None
+            if same
+            else f"they come from {listed(first.pipelines)} and {listed(second.pipelines)}"
+        )
+    if (first.sources or second.sources) and set(first.sources).isdisjoint(second.sources):
+        return "nothing shows that one pipeline made both"
+    return None

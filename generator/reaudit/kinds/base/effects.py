@@ -1,0 +1,62 @@
+"""Charts of estimates, the sound ones beside the usual ones."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+SOUND, USUAL = "Sound test", "Common practice"
+
+
+def beside(
+    rows: Iterable[tuple[str, Mapping[str, Any], Mapping[str, Any]]],
+    value: str,
+    title: str,
+    axis: str,
+) -> Any:
+    """From each label's sound and naive values. A naive row may lack its own `value` or interval."""
+    from reaudit.kinds.base import charts
+
+    points = [
+        {
+            "label": label,
+            "series": series,
+            "value": row.get(value, sound[value]),
+            "low": row.get("ci_low"),
+            "high": row.get("ci_high"),
+        }
+        for label, sound, naive in rows
+        for series, row in ((SOUND, sound), (USUAL, naive))
+        if row and row.get(value, sound[value]) is not None
+    ]
+    colours = {SOUND: charts.SOUND, USUAL: charts.NAIVE}
+    shown = {
+        name: colour for name, colour in colours.items() if name in {p["series"] for p in points}
+    }
+    return charts.intervals(points, title, axis, shown) if points else None
+
+
+def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float]) -> Any:
+    from reaudit.kinds.base import charts
+
+    rows = [{"label": SOUND, "series": SOUND, "value": sound}]
+    rows += [{"label": label, "series": USUAL, "value": count} for label, count in naive.items()]
+    return charts.bars(rows, title, axis, {SOUND: charts.SOUND, USUAL: charts.NAIVE}, ",.1~f")
+
+
+def quartiles(rows: Iterable[tuple[str, Mapping[str, Any]]], title: str) -> Any:
+    from reaudit.kinds.base import charts
+
+    points = [
+        {
+            "label": label,
+            "series": "median",
+            "value": row["median"],
+            "low": row["lower_quartile"],
+            "high": row["upper_quartile"],
+        }
+        for label, row in rows
+        if row["median"] is not None
+    ]
+    colours = {"median": charts.SOUND}
+    return (
+        charts.intervals(points, title, "Median and quartiles", colours, None) if points else None
+    )

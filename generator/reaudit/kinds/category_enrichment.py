@@ -1,0 +1,178 @@
+"""The kind `category_enrichment`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from reaudit.errors import InputError, under
+from reaudit.kinds.base import Inputs, OnData, lineage_of
+from reaudit.kinds.base.columns import NAIVE, paths, predicted
+from reaudit.kinds.base.effects import beside, discoveries
+from reaudit.kinds.base.genomes import MinGenes, Source, annotations_of, dropped_values, tables
+from reaudit.kinds.base.groups import Column, Groups, resolve_groups
+from reaudit.kinds.base.parameters import DatasetName, Seed, Several
+from reaudit.kinds.ecotypes import _candidates
+from reaudit.results.facts import Fact
+from reaudit.results.facts.design import Arms, Grouped, SamplesAsUnits
+from reaudit.results.records import Record, Result
+
+if TYPE_CHECKING:
+    from reaudit.methods.genomes import enrichment
+    from reaudit.readers.dataset import Dataset
+
+_SOUND = paths("n_significant", "categories")
+_MOST_SHOWN = 25
+
+
+class CategoryEnrichment(OnData):
+    """Test whether functional categories differ between groups more than random gene sets do."""
+
+    annotation: DatasetName = Field(description="A dataset declared with `annotation`.")
+    groups: Groups | None = Field(None, description="An `ecotypes` analysis, or a metadata column.")
+    k: Annotated[Several[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(_candidates)] = Field(
+        [], description="Instead, cluster each species's gene content: a number, or `{min:, max:}`."
+    )
+    by: Several[str] = Field([], description="Columns that name the species, each tested apart.")
+    held_out: bool = Field(False, description="Cluster again without each category, then test it.")
+    phylogeny: Source | None = Field(None, description="A tree or distances to control for.")
+    unannotated: str | None = Field(
+        None, description="A category for genes that have none; by default they are left out."
+    )
+    permutations: int | None = Field(
+        None, ge=1, le=10**6, description="By default 999; never under 2 × tests / alpha."
+    )
+    alpha: float = Field(0.05, ge=1e-4, lt=1, description="The false discovery rate.")
+    min_genes: MinGenes = 100
+    seed: Seed = 0
+
+    repeats: ClassVar = True
+    results: ClassVar = {
+        "n_significant": "Tests with q under alpha, of `n_tests`, with one correction over species.",
+        "categories": "Per category (with `by`, per species and category): the share of variance "
+        "`explained` and `explained_chance`, `p`, `q`; and the `effect`, with its interval, by which "
+        "the `highest` group's share of genes exceeds the `lowest`'s beyond chance.",
+        "annotated_share": "The share of genes that have a category.",
+        "n": "Genomes.",
+        "species": "Per species: `n`, `k`, the `smallest` group, `n_genes`, `annotated_share`, "
+        "`linkage`, and `why` it has no test.",
+        "naive": "`categories` and `n_significant` by χ² on pooled genes; `n_significant_chance`, "
+        "the same with shuffled annotations; and `n_per_genome`, by ANOVA on genomes.",
+        "left_out": "Dropped genomes, by reason. With `publish_samples`, `dropped` names them.",
+    }
+
+    def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.genomes.enrichment import category_enrichment
+
+        data, grouping, clustered, tree = self.dataset(inputs), None, None, None
+        if data.form != "table":
+            raise InputError(f"{data.name} is not a gene table", key=("data",))
+        if self.groups:
+            with under("groups"):
+                grouping, clustered = resolve_groups(self.groups, data, inputs)
+        with under("annotation"):
+            annotation = annotations_of(data, inputs.datasets[self.annotation])
+        others = [inputs.datasets[self.phylogeny.data]] if self.phylogeny else []
+        if self.phylogeny:
+            with under("phylogeny"):
+                tree = self.phylogeny.distance(inputs, self.min_genes)
+        found = category_enrichment(
+            tables(data),
+            data.metadata,
+            annotation=annotation,
+            groups=grouping,
+            k=self.k or None,
+            strata=data.study,
+            phylogeny=tree,
+            **self.model_dump(exclude={"data", "where", "annotation", "groups", "k", "phylogeny"}),
+        )
+        naive = {
+            "categories": found.naive,
+            "n_significant": (found.naive["q"] < self.alpha).sum(),
+            "n_significant_chance": found.naive_chance,
+            "n_per_genome": (found.naive["q_per_genome"] < self.alpha).sum(),
+        }
+        names = (
+            "n_tests",
+            "n_significant",
+            "categories",
+            "annotated_share",
+            "species",
+            "permutations",
+        )
+        values = {name: getattr(found, name) for name in names} | {
+            "n": len(found.labels),
+            "naive": naive,
+        }
+        values |= dropped_values(found.dropped, data, *others)
+        used = data.only(found.labels.index)
+        lineage = lineage_of(
+            used,
+            inputs.datasets[self.annotation],
+            *others,
+            outcome=[self.groups.column] if isinstance(self.groups, Column) else [],
+            facts=list(self._facts(found, used, data if self.k else clustered)),
+            tags={"n_per_genome": "discoveries", "explained": "score"},
+        )
+        summary = (
+            f"{found.n_significant:,} of {found.n_tests:,} tests show a category differing between "
+            f"groups more than random genes do, at q < {self.alpha:g}. A pooled χ² test would report "
+            f"{naive['n_significant']:,}. {found.annotated_share:.0%} of the genes are annotated."
+        )
+        return Result(values, lineage, summary, private={"samples": list(found.labels.index)})
+
+    def _facts(
+        self, found: enrichment.CategoryEnrichment, data: Dataset, clustered: Dataset | None
+    ) -> Iterator[Fact]:
+        tested = found.species[found.species["why"].isna()]
+        occurrences = sum(int((table.to_numpy() > 0).sum()) for table in tables(data))
+        yield SamplesAsUnits(
+            about=paths("naive.n_significant", "naive.categories.*.p", "naive.categories.*.q"),
+            n_samples=occurrences,
+            n_subjects=len(found.labels),
+        )
+        for name, smallest in tested["smallest"].items():
+            about = [("categories", name)] if self.by else _SOUND
+            yield Arms(about=about, place=f"in {name}" if self.by else "", smallest=smallest)
+        if isinstance(self.groups, Column):
+            yield from predicted([*_SOUND, *NAIVE], data, [self.groups.column])
+        if clustered is not None:
+            related, genes = data.ancestors & clustered.ancestors, int(tested["n_genes"].sum())
+            shared = (
+                genes if self.k else int(data.table.columns.isin(clustered.table.columns).sum())
+            )
+            yield Grouped(
+                about=NAIVE,
+                source=str(self.groups or "this analysis"),
+                strata="as_given",
+                tested_features=max(genes, shared),
+                shared_features=shared,
+                same_measurements=sorted(related),
+            )
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
+        values, index = record.values, record.tables["categories"]["index"]
+        naive = {
+            "Pooled χ²": values["naive"]["n_significant"],
+            "Pooled χ², annotations shuffled": values["naive"]["n_significant_chance"],
+            "ANOVA on genomes": values["naive"]["n_per_genome"],
+        }
+        pairs = zip(record.rows("categories"), record.rows("naive.categories"), strict=True)
+        rows = [(", ".join(a[level] for level in index), a, b) for a, b in pairs if a["p"]]
+        return charts.stacked(
+            discoveries("Categories called significant", "Tests", values["n_significant"], naive),
+            beside(
+                sorted(rows, key=lambda row: row[1]["p"])[:_MOST_SHOWN],
+                "effect",
+                "Highest group minus lowest, from the smallest p down",
+                "Share of annotated genes (sound: beyond chance, with 95% interval)",
+            ),
+        )
+
+
+KIND = CategoryEnrichment

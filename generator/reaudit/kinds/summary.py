@@ -1,0 +1,106 @@
+"""The kind `summary`."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base.columns import OnColumns, magnitude, predicted
+from reaudit.kinds.base.effects import quartiles
+from reaudit.kinds.base.parameters import Selector, Several
+from reaudit.results.facts import Fact
+from reaudit.results.records import Record, Result
+from reaudit.results.text import show
+
+_SIZES = ("median", "ci_low", "ci_high", "lower_quartile", "upper_quartile", "mean", "sd")
+# The quartiles of fewer values are those values.
+_FEWEST_PUBLISHED = 3
+_MOST_PANELS, _MOST_GROUPS = 6, 25
+
+
+class Summary(OnColumns):
+    """Counts, medians and shares of a table, with one mean for each subject."""
+
+    value: Several[str] = Field([], description="Columns to describe; by default all numeric ones.")
+    by: Several[str] = Field([], description="Columns that name groups.")
+    shares: dict[str, Selector] = Field(
+        {}, description="Named selectors, whose shares are counted."
+    )
+
+    results: ClassVar = {
+        "n_samples": "Rows; and `n_subjects`.",
+        "columns": "Per column: `n`, `n_missing`, the `median` with `ci_low` and `ci_high`, "
+        "`lower_quartile`, `upper_quartile`, `mean`, `sd`. With one column, these also stand at the top.",
+        "groups": "With `by`: the same per group, and with several columns per group and column.",
+        "shares": "Per selector: `count` of `n` that are not blank, and the `share` with its interval.",
+        "left_out": "Dropped samples, by reason.",
+    }
+
+    def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.genomes.description import summary
+
+        data = self.dataset(inputs)
+        if set(self.by) >= set(data.subject) and data.subject and not data.publish_samples:
+            raise InputError("this would publish each subject's values", key=("by",))
+        arguments = self.arguments(data)
+        found = summary(**{k: v for k, v in arguments.items() if k not in ("study", "block")})
+        single, notes = len(found.columns) == 1, set()
+        values: dict[str, Any] = {"columns": found.columns}
+        if found.groups is not None:
+            values["groups"] = found.groups.droplevel("column") if single else found.groups
+        for table in () if data.publish_samples else values.values():
+            if (few := table["n"].between(1, _FEWEST_PUBLISHED - 1)).any():
+                table.loc[few, list(_SIZES)] = None
+                notes.add(f"Statistics of under {_FEWEST_PUBLISHED} values need `publish_samples`.")
+        if found.shares is not None:
+            values["shares"] = found.shares
+        values |= {
+            **(found.columns.to_dict("records")[0] if single else {}),
+            "n_samples": found.n_samples,
+            "n_subjects": found.n_subjects,
+            "left_out": left_out(data.left_out, found.left_out),
+        }
+        groups = ("groups", "*") if single else ("groups", "*", "*")
+        sizes = [(*place, name) for place in ((), ("columns", "*"), groups) for name in _SIZES]
+        facts: list[Fact] = [magnitude(sizes, data)]
+        for name in found.columns.index:
+            about = sizes if single else [("columns", name), ("groups", "*", name)]
+            facts += predicted(about, data, [name])
+        for name, selector in self.shares.items():
+            facts += predicted([("shares", name)], data, selector)
+        text = f"{len(found.columns):,} columns are described, over {found.n_subjects:,} subjects."
+        if single and values["n"] >= _FEWEST_PUBLISHED:
+            text = (
+                f"{found.columns.index[0]} has {values['n']:,} values, with a median of "
+                f"{show(values['median'])}; {values['n_missing']:,} are missing."
+            )
+        return Result(values, lineage_of(data, facts=facts), text, sorted(notes))
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
+        panels = []
+        for whole in record.rows("columns")[:_MOST_PANELS]:
+            name = whole["column"]
+            groups = [row for row in record.rows("groups") if row.get("column", name) == name]
+            rows = [whole | {"group": "All"}, *groups[:_MOST_GROUPS]]
+            panels.append(
+                quartiles([(f"{row['group']} ({row['n']:,})", row) for row in rows], name)
+            )
+        shares = [
+            {"label": row["name"], "series": "share", "value": row["share"]}
+            for row in record.rows("shares")
+            if row.get("share") is not None
+        ]
+        colours = {"share": charts.SOUND}
+        bars = (
+            charts.bars(shares, "Shares", "Share of subjects", colours, ".0%") if shares else None
+        )
+        return charts.stacked(*panels, bars)
+
+
+KIND = Summary

@@ -1,0 +1,169 @@
+"""The kind `threshold_sweep`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base.columns import NAIVE, OnColumns, made_from, magnitude, paths, predicted
+from reaudit.kinds.base.parameters import Seed, Several
+from reaudit.results.facts import Fact
+from reaudit.results.facts.decisions import Decision
+from reaudit.results.facts.design import Arms
+from reaudit.results.facts.genomes import SharedComponents
+from reaudit.results.facts.selection import LabelDefined
+from reaudit.results.records import Record, Result
+from reaudit.results.text import show
+
+if TYPE_CHECKING:
+    from reaudit.methods.genomes import thresholds
+    from reaudit.readers.dataset import Dataset
+
+_TEST = ("excess", "ci_low", "ci_high", "p")
+_MEANS = paths("classes.*.mean", "sweep.*.*.mean")
+_GAPS = paths("gap", "changes.*.gap", "naive.gap", "naive.p")
+
+
+def _cut(given: Any) -> Any:
+    share = given.get("quantile") if isinstance(given, dict) and len(given) == 1 else None
+    if given in ("mean", "median") or type(given) in (int, float):
+        return given
+    if type(share) in (int, float) and 0 <= share <= 1:  # type: ignore[operator]
+        return given
+    raise InputError(f"a cut is mean, median, {{quantile: 0.75}} or a number, not {given}")
+
+
+class ThresholdSweep(OnColumns):
+    """Classify rows by cuts, move the cuts, and show how much of the gap the cut alone makes."""
+
+    cuts: dict[str, Annotated[Any, AfterValidator(_cut)]] = Field(
+        min_length=1,
+        max_length=2,
+        description="For one or two columns: `mean`, `median`, `{quantile:}` or a number. "
+        "A row above the cut is `high`.",
+    )
+    value: str | None = Field(
+        None, description="The column compared between classes; by default the first that is cut."
+    )
+    module: Several[str] = Field(
+        [], description="Columns that name a module; members are averaged."
+    )
+    min_members: int = Field(1, ge=1, description="Leave out modules with fewer scored members.")
+    permutations: int = Field(999, ge=1, le=10**6, description="Shuffles for `gap_chance`.")
+    seed: Seed = 0
+
+    results: ClassVar = {
+        "n": "Rows, or modules; `n_members` counts what was averaged.",
+        "classes": "Per class: `n` and the `mean` of the value. An empty class has n = 0.",
+        "gap": "High minus low, at the first column's `cut`.",
+        "gap_chance": "The gap that the cut alone would produce.",
+        "excess": "The gap beyond that, with `ci_low`, `ci_high` and `p`.",
+        "cuts": "The same, per cut column.",
+        "association": "Per cut column: Spearman's `rho` `against` the value or the other column, "
+        "with its interval and `p`.",
+        "sweep": "`classes` with the cuts `at` the mean, the median and each decile.",
+        "changes": "At each of those: the first `cut`, its `gap`, and `n_changed` rows.",
+        "changed": "With `publish_samples`: the class of each row that ever changes.",
+        "naive": "`gap` and the `p` of a Mann-Whitney test between the classes; and so per `cuts`.",
+        "left_out": "Dropped rows, by reason.",
+    }
+
+    def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.genomes.thresholds import threshold_sweep
+
+        data = self.dataset(inputs)
+        found = threshold_sweep(**self.arguments(data))
+        names = ("n", "n_members", "classes", "cuts", "association", "sweep", "changes")
+        first = found.cuts.iloc[0]
+        values = {name: getattr(found, name) for name in names} | {
+            **first.to_dict(),
+            "naive": {**found.naive.iloc[0].to_dict(), "cuts": found.naive},
+            "left_out": left_out(data.left_out, found.left_out),
+        }
+        if data.publish_samples:
+            labels = found.labels.astype(str).rename_axis("row")
+            values["changed"] = labels[labels.ne(labels["declared"], axis=0).any(axis=1)]
+        sizes = ", ".join(f"{n:,} {name}" for name, n in found.classes["n"].items())
+        summary = f"The {found.n:,} {'modules' if self.module else 'rows'} fall into {sizes}."
+        notes = ["A class is empty."] if (found.classes["n"] == 0).any() else []
+        if first.notna().all():
+            summary += (
+                f" In {found.value}, high minus low is {show(float(first['gap']))}; the cut alone "
+                f"would give {show(float(first['gap_chance']))}."
+            )
+        used = data.only(found.samples)
+        lineage = lineage_of(used, outcome=[found.value], facts=list(self._facts(found, used)))
+        return Result(values, lineage, summary, notes, {"samples": list(found.samples)})
+
+    def _facts(self, found: thresholds.ThresholdSweep, data: Dataset) -> Iterator[Fact]:
+        tests = [*paths(*_TEST, "association"), *(("cuts", "*", name) for name in _TEST)]
+        yield from predicted([*tests, *_MEANS, *_GAPS, *NAIVE], data, [*self.cuts, found.value])
+        yield magnitude([*_MEANS, ("gap",), ("excess",)], data)
+        labels = found.labels["declared"].astype(str).str.split(" / ")
+        for i, column in enumerate(self.cuts):
+            own = [("cuts", column, name) for name in _TEST] + paths(*_TEST) * (i == 0)
+            gaps = [*_MEANS, ("cuts", column, "gap"), ("naive", "cuts", column), *_GAPS * (i == 0)]
+            typed = isinstance(rule := self.cuts[column], int | float)
+            yield Decision(
+                what=f"The cut on {column}",
+                value=show(float(found.cuts["cut"][column])),
+                basis="fixed" if typed else "estimated",
+                detail=""
+                if typed
+                else f"the {rule if isinstance(rule, str) else 'quantile'} of these rows",
+                parameters=["cuts"],
+            )
+            if len(sides := labels.str[i].value_counts()) > 1:
+                yield Arms(about=own, smallest=sides.min())
+            shared = sorted(made_from(data, [column]) & made_from(data, [found.value]))
+            if shared:
+                yield LabelDefined(
+                    about=gaps if column == found.value else [*gaps, *own],
+                    label="The class",
+                    inputs=", ".join(shared),
+                    evidence=f"it is cut from {column}, and {found.value} is then compared",
+                    repair="Read `excess`, the gap beyond what the cut alone produces."
+                    if column == found.value
+                    else "Compare a column that has no part in the cut.",
+                )
+        for column, other in found.association["against"].items():
+            if shared := sorted(made_from(data, [column]) & made_from(data, [other])):
+                about = [("association", column)]
+                yield SharedComponents(about=about, first=column, second=other, shared=shared)
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        import altair as alt
+
+        from reaudit.kinds.base import charts
+
+        values = record.values
+        order = ["mean", "q10", "q20", "q30", "q40", "median", "q60", "q70", "q80", "q90"]
+        rows = record.rows("sweep")
+        colours = dict(zip(values["classes"], charts.PALETTE[2:], strict=False))
+        sizes = charts.chart(rows, "Class sizes as the cut moves", height=alt.Step(16))
+        sizes = sizes.mark_bar().encode(
+            x=alt.X("n:Q", title="Modules" if record.params["module"] else "Rows"),
+            y=alt.Y("at:N", title="Cut at", sort=order),
+            color=charts.colour("class", colours),
+            tooltip=["at:N", "class:N", "n:Q", "mean:Q"],
+        )
+        parts = {"Observed": "gap", "From the cut alone": "gap_chance", "Beyond it": "excess"}
+        gaps = [
+            {"label": label, "series": label, "value": values[name]}
+            for label, name in parts.items()
+            if values[name] is not None
+        ]
+        shades = dict(zip(parts, (charts.NAIVE, charts.NEUTRAL, charts.SOUND), strict=True))
+        axis = f"{record.lineage.outcome[0]}, high minus low"
+        title = "The gap between the classes"
+        return charts.stacked(
+            charts.bars(gaps, title, axis, shades, ".3~g") if gaps else None, sizes
+        )
+
+
+KIND = ThresholdSweep

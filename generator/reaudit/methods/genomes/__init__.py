@@ -1,0 +1,1 @@
+"""Genome-level reanalyses: distances, gene categories, modules and traits."""
