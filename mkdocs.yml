@@ -24,6 +24,8 @@ nav:
       - data.md
       - contrasts.md
       - running.md
+      - reviewing.md
+      - publishing.md
       - calibration.md
       - performance.md
       - architecture.md

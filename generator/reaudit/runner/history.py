@@ -65,7 +65,7 @@ def read_history(root: Path, current: Wiki) -> History:
             for commit, _, parents, findings in commits
         }
         pending = None
-        with suppress(InputError):
+        with suppress(InputError, LookupError):
             pending = compare(at_commit(root, head, read), current, drafts=False)
     if diffs.keys() != known.keys():
         write_if_changed(path, _adapter().dump_json(diffs))
@@ -109,7 +109,7 @@ def _changed(
             compare(at_commit(root, parent, read), new, findings, drafts=False)
             for parent in parents or [""]
         ]
-    except InputError:
+    except (InputError, LookupError):
         return None
     for other in others:
         for part in ("claims", "questions", "analyses"):

@@ -1,5 +1,6 @@
 """Read `build/` as it stood in git. Nothing is checked out, and no project code runs."""
 
+import json
 import re
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -9,9 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from reaudit.audit.documents import FORMAT
 from reaudit.errors import InputError
 from reaudit.report.wiki import Wiki
-from reaudit.runner.build import parse_stored, read_build
+from reaudit.runner.build import read_build
 
 _STORED = re.compile(r"\d+ blob (\w+)\tbuild/([^/]+)/(results|provenance)\.json")
 Reader = Callable[[str, str], dict[str, Any]]
@@ -85,9 +87,18 @@ def blobs(root: Path) -> Iterator[Reader]:
             header = process.stdout.readline().split()
             if len(header) != 3:
                 raise InputError(f"git does not have this version of {name}; fetch it")
-            return parse_stored(process.stdout.read(int(header[2]) + 1), name)
+            return _parsed(process.stdout.read(int(header[2]) + 1), name)
 
         yield read
+
+
+@lru_cache(maxsize=64)
+def _parsed(content: bytes, name: str) -> dict[str, Any]:
+    """Less strict than a run, since an earlier release may have recorded other facts."""
+    with suppress(ValueError, LookupError, TypeError):
+        if (stored := json.loads(content))["format"] == FORMAT:
+            return stored
+    raise InputError(f"that version of {name} is damaged, or is not in format {FORMAT}")
 
 
 @dataclass(frozen=True)

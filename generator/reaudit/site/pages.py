@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from reaudit.report.wiki import Wiki
-from reaudit.results.text import to_tsv
 from reaudit.runner.cache import local_folder
 from reaudit.runner.history import read_history
 from reaudit.site.addresses import (
@@ -22,6 +21,7 @@ from reaudit.site.addresses import (
 )
 from reaudit.site.blocks import Page, split
 from reaudit.site.charts import vega_script
+from reaudit.site.figures import Figures, refresh
 from reaudit.site.view import View
 
 HOME = "index.md"
@@ -83,10 +83,20 @@ def with_overview(home: str, overview: str) -> str:
     return f"{before.rstrip()}\n\n{overview}\n{after}"
 
 
-def make_site(root: Path, wiki: Wiki, recorded: Collection[str], urls: Addresses) -> Site:
-    """`wiki` is all that will be shown. `recorded` names the analyses not recomputed here."""
+def make_site(
+    root: Path,
+    wiki: Wiki,
+    recorded: Collection[str],
+    urls: Addresses,
+    kept: dict[str, Figures] | None = None,
+) -> Site:
+    """`wiki` is all that will be shown. `recorded` names the analyses not recomputed here.
+
+    `kept` carries figures over from the last call that was given it.
+    """
     cache = local_folder(root) / "charts"
-    view = View(root, cache, wiki, read_history(root, wiki), set(recorded), urls)
+    refresh(figures := {} if kept is None else kept, wiki, cache)
+    view = View(root, wiki, figures, read_history(root, wiki), set(recorded), urls)
 
     def page(
         path: str, template: str, title: str | None, *, register: bool = False, **context: Any
@@ -107,11 +117,9 @@ def make_site(root: Path, wiki: Wiki, recorded: Collection[str], urls: Addresses
         "claims.json": _claims_json(view),
         f"{ASSETS}/vega.js": vega_script(cache),
     }
-    for name, analysis in wiki.entries("analyses"):
-        for table in analysis["tables"]:
-            assets[f"{ASSETS}/tables/{name}.{table}.tsv"] = to_tsv(
-                wiki.record(name), table
-            ).encode()
+    for name, _ in wiki.entries("analyses"):
+        for table, content in figures[name].downloads.items():
+            assets[f"{ASSETS}/tables/{name}.{table}.tsv"] = content
     for file in (Path(__file__).parent / "assets").iterdir():
         assets[f"{ASSETS}/{file.name}"] = file.read_bytes()
     return Site(pages, overview, assets, _sections(view), view.linked)

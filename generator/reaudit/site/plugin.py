@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment
 from markupsafe import Markup
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -22,6 +23,7 @@ from reaudit.site import blocks
 from reaudit.site.addresses import SCRIPT, STYLES, Addresses
 from reaudit.site.pages import Site, home_page, make_site, with_overview
 from reaudit.site.preview import Preview
+from reaudit.site.view import COMPILED
 
 log = get_plugin_logger("reaudit")
 
@@ -76,6 +78,10 @@ class ReauditPlugin(BasePlugin):
             if not files.get_file_from_path(target):
                 log.warning(f"{source} links to {target}, which is not in the site")
 
+    def on_env(self, env: Environment, /, **_: Any) -> None:
+        # Or else every rebuild compiles the theme again.
+        env.bytecode_cache = env.bytecode_cache or COMPILED
+
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: Any) -> str:
         is_home = page.file.src_uri == self.home
         return with_overview(markdown, _skeleton(self.pages[self.home])) if is_home else markdown
@@ -124,7 +130,7 @@ class ReauditPlugin(BasePlugin):
         self.notice = ""
         try:
             wiki, recorded, waiting, mistake = self.preview.read()
-            self.site = make_site(root, wiki, recorded, urls)
+            self.site = make_site(root, wiki, recorded, urls, self.preview.figures)
             if waiting:
                 self.notice = _NOTICE.format(
                     "unverified", "Computing. This page reloads when it is done.", few(waiting)

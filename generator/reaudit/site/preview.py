@@ -5,6 +5,7 @@ Run as a module, this is that process.
 
 import json
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -20,6 +21,7 @@ from reaudit.runner.cache import local_folder
 from reaudit.runner.disk import digest
 from reaudit.runner.run import run
 from reaudit.runner.session import Session, open_session
+from reaudit.site.figures import Figures
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Preview:
     root: Path
     log: logging.LoggerAdapter
     session: Session | None = None
+    figures: dict[str, Figures] = field(default_factory=dict)
     _wanted: _Inputs | None = None
     _finished: _Inputs | None = None
     _error: str | None = None
@@ -122,6 +125,8 @@ class Preview:
 
 
 def _main(root: Path, report: Path) -> None:
+    if hasattr(os, "nice"):
+        os.nice(5)  # The server comes first.
     error, lines = None, []
     try:
         outcome = run(root)

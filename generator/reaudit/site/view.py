@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +18,12 @@ from reaudit.findings.prose import Part
 from reaudit.report.decisions import decisions
 from reaudit.report.diff.outline import Item, claim_item, outline
 from reaudit.report.registers import Registers
-from reaudit.report.wiki import Wiki, is_failing, is_negative, settings, written
+from reaudit.report.wiki import Grid, Wiki, is_failing, is_negative, settings, written
 from reaudit.runner.disk import digest
 from reaudit.runner.history import History, Revision
 from reaudit.site import layout
 from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
-from reaudit.site.charts import chart_spec
+from reaudit.site.figures import Figures
 from reaudit.site.words import words_html
 
 MEANINGS = {
@@ -61,7 +61,7 @@ class _Compiled(BytecodeCache):
         self.kept[bucket.key] = bucket.bytecode_to_string()
 
 
-_LOADER, _COMPILED = _Templates("reaudit.site"), _Compiled()
+_LOADER, COMPILED = _Templates("reaudit.site"), _Compiled()
 
 
 @dataclass
@@ -73,8 +73,8 @@ class View:
     """
 
     root: Path
-    cache: Path
     wiki: Wiki
+    figures: Mapping[str, Figures]
     history: History
     recorded: Collection[str]
     urls: Addresses
@@ -99,11 +99,17 @@ class View:
 
     def chart(self, analysis: str) -> str | None:
         """The name of an analysis's chart among the assets."""
-        if (spec := chart_spec(self.wiki.record(analysis), self.cache)) is None:
+        if (spec := self.figures[analysis].chart) is None:
             return None
         name = digest(spec.decode())[:16]
         self.assets[f"{ASSETS}/charts/{name}.json"] = spec
         return name
+
+    def grid(self, analysis: str, table: str, rows: Sequence[str], top: int) -> Grid:
+        grids = self.figures[analysis].grids
+        if (key := (table, top, *rows)) not in grids:
+            grids[key] = self.wiki.grid(analysis, table, rows, top)
+        return grids[key]
 
     def exists(self, section: str, name: str) -> bool:
         finding, _, own = name.partition("/")
@@ -173,7 +179,7 @@ class View:
             undefined=StrictUndefined,
             trim_blocks=True,
             auto_reload=False,
-            bytecode_cache=_COMPILED,
+            bytecode_cache=COMPILED,
         )
         environment.filters |= {
             "sentence": _sentence,

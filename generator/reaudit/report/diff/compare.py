@@ -83,7 +83,7 @@ class _Pair:
     ) -> AnalysisChange | None:
         if before is None or after is None:
             return AnalysisChange(name, "removed" if before else "new")
-        if before == after:
+        if all(before[key] == after[key] for key in ("key", "values", "problem")):
             return None
         causes = analysis_causes(name, self.old, self.new)
         if before["key"] is None or after["key"] is None:

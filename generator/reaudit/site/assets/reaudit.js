@@ -18,24 +18,33 @@
       document.head.append(make("script", { src: new URL("vega.js", assets), onload, onerror }));
     }));
 
+  // On a phone the panels get narrower, so that a whole chart fits with its text still legible.
+  function slim(spec) {
+    if (spec.width > 220) spec.width = 220;
+    for (const inner of [spec.spec, spec.layer, spec.vconcat, spec.hconcat, spec.concat].flat()) if (inner) slim(inner);
+  }
+
   async function draw(chart) {
     // Text takes the page's own colour, so it follows a change of scheme, and print.
     const color = "currentColor";
-    const labels = { labelColor: color, titleColor: color, labelFontSize: 12, titleFontSize: 12 };
+    const narrow = chart.clientWidth < 500;
+    const size = narrow ? 11 : 12;
+    const labels = { labelColor: color, titleColor: color, labelFontSize: size, titleFontSize: size, labelLimit: narrow ? 170 : 260 };
     const lines = "rgba(128, 128, 128, 0.25)";
     const config = {
       background: "transparent",
       font: getComputedStyle(chart).fontFamily,
-      axis: { ...labels, titleFontWeight: "normal", labelLimit: 260, gridColor: lines, domainColor: lines, tickColor: lines },
-      legend: { ...labels, orient: "bottom", labelLimit: 260 },
+      axis: { ...labels, titleFontWeight: "normal", gridColor: lines, domainColor: lines, tickColor: lines },
+      legend: { ...labels, orient: "bottom", ...(narrow && { columns: 2 }) },
       header: { ...labels, labelFontWeight: "bold" },
-      title: { color, subtitleColor: color, anchor: "start", fontSize: 14 },
+      title: { color, subtitleColor: color, anchor: "start", fontSize: size + 2 },
       text: { color },
       view: { stroke: null },
     };
     try {
       const url = new URL(`charts/${chart.dataset.chart}.json`, assets);
       const [spec] = await Promise.all([fetched(url).then((response) => response.json()), loadVega()]);
+      if (narrow) slim(spec);
       await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config });
     } catch (error) {
       chart.textContent = "This chart could not be drawn. Its values are in the analysis’s tables.";

@@ -45,6 +45,11 @@ jobs:
         with: {python-version: "3.12"}
       - name: Install
         run: pip install "reaudit[editions] @ ${REAUDIT_URL:?set this Actions variable}"
+      - uses: actions/cache@v4
+        with:
+          path: .reaudit/charts
+          key: charts-${{ github.sha }}
+          restore-keys: charts-
       - name: Publish
         run: |
           git config user.name "github-actions[bot]"
