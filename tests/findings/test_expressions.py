@@ -66,6 +66,8 @@ def test_a_missing_value_never_passes_for_true_or_false(code):
         ("'x' * a.n", "cannot be computed"),
         ("a.n == '3'", "cannot be computed"),
         ("a.features > 0", "not one value"),
+        ("a.n < 1e999", "finite numbers"),
+        (r"'\ud800'", "only text"),
         ("-" * 3000 + "1", "nest|too complex"),
     ],
     ids=lambda text: text[:30],

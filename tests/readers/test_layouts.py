@@ -93,6 +93,14 @@ def test_qiime_metadata(saved, corner):
     }
 
 
+def test_labels_and_numbers_as_a_european_spreadsheet_saves_them(saved):
+    text = "id;dx;age\na;tre\u0300s\xa0bien;1,5\nb;\u200btrès bien ;2\n"
+    assert read_metadata(*saved(text))[["dx", "age"]].to_dict("list") == {
+        "dx": ["très bien"] * 2,
+        "age": ["1.5", "2"],
+    }
+
+
 def test_elsewhere_an_id_may_start_with_a_hash(saved):
     assert list(read_metadata(*saved("mouse,dx\n#1,CD\n#2,UC\n")).index) == ["#1", "#2"]
 
@@ -115,6 +123,7 @@ def test_elsewhere_an_id_may_start_with_a_hash(saved):
         ("id\ta\nx\t1\n".encode("utf-16"), "t: this is not UTF-8"),
         ("id\ta\nx\t1\n".encode("utf-16-le"), "t: this is not UTF-8"),
         ("", "t:1: found no table"),
+        ("s1,s2,taxon\n0.5,1,x\n2,3,y\n", 't:1: the first column, "s1", holds numbers'),
         ("id\ta\n", "t:1: there are no rows"),
     ],
 )

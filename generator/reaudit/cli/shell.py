@@ -1,6 +1,7 @@
 """What all commands share: `-C DIR`, exit statuses, and printing."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ def command(name: str) -> Callable[[Callable[..., None]], Any]:
                 )
                 raise typer.Exit(1) from None
             except (InputError, OSError) as error:
-                typer.echo(str(error), err=True)
+                typer.echo(_printable(str(error)), err=True)
                 raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
         return app.command(name)(guarded)
@@ -64,7 +65,12 @@ def command(name: str) -> Callable[[Callable[..., None]], Any]:
 
 def say(word: str, rest: str) -> None:
     """Print a line that starts with a status."""
-    typer.echo(typer.style(word.ljust(12), fg=COLOURS.get(word), bold=True) + rest)
+    typer.echo(typer.style(word.ljust(12), fg=COLOURS.get(word), bold=True) + _printable(rest))
+
+
+def _printable(text: str) -> str:
+    """Control characters from a file must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 @contextmanager

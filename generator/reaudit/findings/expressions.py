@@ -11,7 +11,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +21,7 @@ from reaudit.results.records import Record
 
 MOST_CHARACTERS = 4000
 MOST_DEPTH = 60
+MOST_CELLS = 2_000_000
 
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -90,9 +91,9 @@ def parse(code: str) -> ast.expr:
     level: list[ast.AST] = [tree]
     for _ in range(MOST_DEPTH):
         for node in level:
-            if not isinstance(node, _SYNTAX) or (
-                isinstance(node, ast.Constant) and not isinstance(node.value, str | int | float)
-            ):
+            if isinstance(node, ast.Constant) and not _storable(node.value):
+                raise InputError(f"`{code.strip():.80}` may hold only text and finite numbers")
+            if not isinstance(node, _SYNTAX):
                 raise InputError(
                     f"`{code.strip():.80}` uses {type(node).__name__}; an expression has names, lookups, "
                     "+ - * / **, comparisons, `in`, `and`, `or`, `not` and functions"
@@ -101,6 +102,12 @@ def parse(code: str) -> ast.expr:
     if level:
         raise InputError(f"an expression may nest {MOST_DEPTH} deep")
     return tree
+
+
+def _storable(constant: Any) -> bool:
+    if isinstance(constant, str):
+        return not any("\ud800" <= character <= "\udfff" for character in constant)
+    return isinstance(constant, int | float) and abs(constant) < 1e308
 
 
 @dataclass(frozen=True)
@@ -133,9 +140,15 @@ class _Walk:
     reader: Reader
     known: dict[str, Any] = field(default_factory=dict)
     open: set[str] = field(default_factory=set)
+    cells: int = 0
 
     def value(self, node: ast.expr) -> Any:
-        return self.reader.settle(self.visit(node))
+        value = self.reader.settle(self.visit(node))
+        held = value.data if isinstance(value, Place) else value
+        self.cells += len(held) if isinstance(held, list | dict) else 1
+        if self.cells > MOST_CELLS:
+            raise InputError(f"an expression may work through {MOST_CELLS:,} cells; split it up")
+        return value
 
     def visit(self, node: ast.expr) -> Any:
         match node:
@@ -247,15 +260,20 @@ def _each(function: Callable[..., Any], node: ast.expr, *values: Any) -> Any:
         if len(lengths) > 1:
             raise InputError(f"the columns in `{ast.unparse(node)}` differ in length")
         rows = zip(*(v if isinstance(v, list) else [v] * max(lengths) for v in values), strict=True)
-        return [_each(function, node, *row) for row in rows]
-    if missing := _first_missing(list(values)):
-        return missing
+        return [_once(function, node, row) for row in rows]
+    return _once(function, node, values)
+
+
+def _once(function: Callable[..., Any], node: ast.expr, values: tuple[Any, ...]) -> Any:
+    for value in values:
+        if isinstance(value, Missing):
+            return value
     try:
         result = function(*values)
         if isinstance(result, int | float) and not math.isfinite(result):
             raise OverflowError
     except (ArithmeticError, ValueError):
-        return Missing(f"`{ast.unparse(node)}` is undefined for these values.")
+        return _undefined(node)
     except TypeError:
         raise InputError(
             f"`{ast.unparse(node)}` cannot be computed from {listed(values, 3)}"
@@ -263,9 +281,14 @@ def _each(function: Callable[..., Any], node: ast.expr, *values: Any) -> Any:
     return result
 
 
+@lru_cache(maxsize=16)
+def _undefined(node: ast.expr) -> Missing:
+    return Missing(f"`{ast.unparse(node)}` is undefined for these values.")
+
+
 def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
     def checked(*values: Any) -> Any:
-        if any(isinstance(value, str) for value in values):
+        if str in map(type, values):
             raise TypeError
         return function(*values)
 

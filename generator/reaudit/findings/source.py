@@ -1,5 +1,6 @@
 """YAML read as plain data that remembers its lines, and validated with errors that cite them."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +17,11 @@ Model = TypeVar("Model", bound=BaseModel)
 MOST_BYTES = 5_000_000
 MOST_DEPTH = 40
 MOST_NODES = 200_000
+_CHARACTERS_IN_A_NODE = 100
 
 # YAML 1.2's core schema: `no` stays text, and `1e-5` is a number. So that ids survive, `007` is text.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_LAYOUT = re.compile("^[ \xa0-]+|:\xa0+", re.MULTILINE)
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _FLOAT = re.compile(
     r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]{1,2})"
@@ -81,6 +84,8 @@ def read_text(path: Path, name: str) -> str:
 
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Source:
     builder = _Builder(name, first_line)
+    # Text copied from a web page has no-break spaces where YAML needs plain ones.
+    text = _LAYOUT.sub(lambda match: match[0].replace("\xa0", " "), text)
     try:
         events = yaml.parse(text, Loader=yaml.CBaseLoader)
         starts = (event for event in events if isinstance(event, yaml.NodeEvent))
@@ -103,26 +108,27 @@ class _Builder:
     def __init__(self, name: str, first_line: int) -> None:
         self.name, self.first_line = name, first_line
         self.lines: dict[Key, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.nodes = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.nodes = self.deepest = 0
 
     def error(self, message: str, event: Any) -> InputError:
         return InputError(message, where=f"{self.name}:{self.first_line + event.start_mark.line}")
 
     def build(self, event: Any, events: Iterator[Any], key: Key) -> Any:
-        before = self.nodes
+        before, outer, self.deepest = self.nodes, self.deepest, 0
         self.lines.setdefault(key, self.first_line + event.start_mark.line)
-        if len(key) > MOST_DEPTH:
-            raise self.error(f"nesting is deeper than the limit of {MOST_DEPTH}", event)
+        self._reach(len(key), event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.error(
                     f"quote text that starts with *: there is no anchor {event.anchor}", event
                 )
-            value, size = self.anchors[event.anchor]
+            value, size, depth = self.anchors[event.anchor]
             self.nodes += size
+            self._reach(len(key) + depth, event)
         elif isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else _scalar(event.value)
+            self.nodes += len(event.value) // _CHARACTERS_IN_A_NODE
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -133,8 +139,14 @@ class _Builder:
         if self.nodes > MOST_NODES:
             raise self.error(f"with aliases expanded, there are over {MOST_NODES:,} values", event)
         if event.anchor and not isinstance(event, yaml.AliasEvent):
-            self.anchors[event.anchor] = value, self.nodes - before
+            self.anchors[event.anchor] = value, self.nodes - before, self.deepest - len(key)
+        self.deepest = max(self.deepest, outer)
         return value
+
+    def _reach(self, depth: int, event: Any) -> None:
+        if depth > MOST_DEPTH:
+            raise self.error(f"nesting is deeper than the limit of {MOST_DEPTH}", event)
+        self.deepest = depth
 
     def _mapping(self, events: Iterator[Any], key: Key) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
@@ -142,6 +154,7 @@ class _Builder:
             if not isinstance(name, yaml.ScalarEvent):
                 raise self.error('quote text that starts with {{, as in "{{ a.k }} groups"', name)
             inner = (*key, name.value)
+            self.nodes += len(name.value) // _CHARACTERS_IN_A_NODE
             if name.value in mapping:
                 raise self.error(
                     f'"{name.value}" is already on line {self.lines[inner]}; rename one', name
@@ -154,9 +167,9 @@ class _Builder:
 def _scalar(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
-    return (
-        int(text) if _INTEGER.fullmatch(text) else float(text) if _FLOAT.fullmatch(text) else text
-    )
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) and math.isfinite(float(text)) else text
 
 
 def _wording(error: Any) -> str:

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
-from reaudit.readers import limits
 from reaudit.readers.layout import NUMBER, Layout, find_layout
 from reaudit.readers.opening import format_of, measured
 from reaudit.readers.workbooks import parquet_cells, worksheet_lines
@@ -63,15 +62,11 @@ def read_sheet(
 
 
 def _lines(path: Path, name: str) -> list[str]:
-    with measured(path, name) as (file, count):
-        lines: list[str] = []
+    with measured(path, name) as file:
         try:
-            for line in io.TextIOWrapper(file, "utf-8-sig"):
-                if "\0" in line:
-                    raise UnicodeError
-                lines.append(line.rstrip("\n"))
-                if len(lines) == 1000:
-                    limits.require_shape(count, max(map(line.count, "\t,")), name)
+            lines = [line.rstrip("\n") for line in io.TextIOWrapper(file, "utf-8-sig")]
+            if any("\0" in line for line in lines):
+                raise UnicodeError
         except UnicodeError:
             raise InputError("this is not UTF-8 text; save it as UTF-8", where=name) from None
     return lines

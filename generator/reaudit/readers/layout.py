@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -50,6 +51,7 @@ class Layout:
 
 
 def find_layout(lines: list[str], name: str, separator: str | None = None) -> Layout:
+    lines = [line if line.isascii() else _as_typed(line) for line in lines]
     separator = separator or _separator(lines, name)
     rows = list(_rows(lines, separator, name))
     if not rows:
@@ -75,6 +77,11 @@ def find_layout(lines: list[str], name: str, separator: str | None = None) -> La
     least = 1 if qiime else _extent(header)
     body = [_fitted(row, len(header), least, name) for row in body]
     return Layout(separator, header, top.line, body, directives)
+
+
+def _as_typed(line: str) -> str:
+    """Text that looks the same must be the same: no split accents, and no invisible spaces."""
+    return re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", line)).replace("\xa0", " ")
 
 
 def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -61,12 +61,13 @@ def opened(path: Path, name: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def measured(path: Path, name: str) -> Iterator[tuple[IO[bytes], int]]:
-    """A text file's bytes and its number of lines, once it is known to be within the limits."""
+def measured(path: Path, name: str) -> Iterator[IO[bytes]]:
+    """A text file's bytes, once they are known to be within the limits."""
     with opened(path, name) as file:
         # Only the first block is kept, so that a refusal needs no memory.
         block = first = file.read(limits.MOST_LINE_BYTES)
         size = lines = 0
+        width = _mean_width(first) if len(first) == limits.MOST_LINE_BYTES else 1
         while block:
             breaks = block.count(b"\n") or block.count(b"\r")
             if not breaks and len(block) == limits.MOST_LINE_BYTES:
@@ -75,11 +76,17 @@ def measured(path: Path, name: str) -> Iterator[tuple[IO[bytes], int]]:
                 )
             size, lines = size + len(block), lines + breaks
             limits.require_bytes(size, name)
-            limits.require_shape(lines, 1, name)
+            limits.require_shape(lines, width, name)
             block = file.read(limits.MOST_LINE_BYTES)
         if size > len(first):
             file.seek(0)
-        yield (file if size > len(first) else io.BytesIO(first)), lines
+        yield file if size > len(first) else io.BytesIO(first)
+
+
+def _mean_width(block: bytes) -> int:
+    """Cells to a line, roughly. The exact number is checked once the header is found."""
+    separators = block.count(b"\t") or max(block.count(b";"), block.count(b","))
+    return separators // ((block.count(b"\n") or block.count(b"\r")) + 1) + 1
 
 
 @contextmanager

@@ -48,7 +48,9 @@ def combined(metadata: pd.DataFrame, names: str | Sequence[str]) -> pd.Series:
 def numbers(values: pd.Series) -> pd.Series:
     """A metadata column as numbers; any other text in it is an error."""
     parsed = pd.to_numeric(values, errors="coerce")
-    if (wrong := parsed.isna() & values.notna()).any():
+    if (
+        wrong := (parsed.isna() | (parsed.astype(float).abs() == float("inf"))) & values.notna()
+    ).any():
         raise InputError(
             f'column "{values.name}" must hold numbers, but has {listed(_levels(values[wrong]))}'
         )

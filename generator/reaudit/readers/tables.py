@@ -10,6 +10,7 @@ import pandas as pd
 from reaudit.errors import InputError, listed, unknown
 from reaudit.readers import limits, matrices, profiles
 from reaudit.readers.delimited import MISSING, Sheet, read_sheet
+from reaudit.readers.layout import NUMBER
 from reaudit.readers.names import with_lineages
 from reaudit.readers.opening import format_of
 from reaudit.readers.samples import matched, orientation
@@ -33,6 +34,10 @@ def read_metadata(
         found = read_sheet(path, name, sheet=sheet)
         found = found if id_columns else profiles.with_ids_first(found, None)
     metadata = _text(found.cells).set_axis(ids := _ids(found, id_columns))
+    if found.separator == ";":
+        for column, words in metadata.items():
+            if words.dropna().str.fullmatch(r"[-+]?\d+(,\d+)?").all():
+                metadata[column] = words.str.replace(",", ".")
     if len(id_columns) < 2:
         metadata[(id_columns or metadata.columns)[0]] = ids  # where "NA" is no blank
     return metadata
@@ -112,6 +117,8 @@ def _oriented(
         raise sheet.error("this is one sample's profile; join them with merge_metaphlan_tables.py")
     cells = sheet.cells.drop(columns=[*(id_columns or header[:1]), *drop], errors="ignore")
     numbers, text = (part.set_axis(ids) for part in _split_numbers(sheet, cells))
+    if not id_columns:
+        _require_ids_first(sheet, text, known_ids)
     numbers = profiles.without_totals(numbers, sheet.name)
     samples = samples or orientation(
         sheet, numbers, text, None if id_columns else header[0], known_ids
@@ -129,6 +136,20 @@ def _oriented(
     if (empty := np.isnan(numbers.to_numpy()).all(axis=1)).any():
         numbers = numbers[~empty]
     return numbers.T, pd.DataFrame(index=numbers.columns), text
+
+
+def _require_ids_first(sheet: Sheet, text: pd.DataFrame, known_ids: pd.Index | None) -> None:
+    """Refuse a first column that is a sample's or a feature's values, while another names the rows."""
+    first = sheet.cells.iloc[:, 0]
+    names = [column for column, words in text.items() if words.is_unique and words.notna().all()]
+    if names and first.str.fullmatch(NUMBER.pattern).all():
+        a_sample = known_ids is not None and first.name in known_ids
+        listed_ids = known_ids is not None and first.isin(known_ids).any()
+        if a_sample or (first.str.contains(".", regex=False).any() and not listed_ids):
+            raise sheet.error(
+                f'the first column, "{first.name}", holds numbers; say which holds the ids, '
+                f"as with `id: {names[0]}`"
+            )
 
 
 def _ids(sheet: Sheet, columns: Sequence[str]) -> pd.Index:
