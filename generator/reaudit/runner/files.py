@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -71,12 +72,15 @@ class Files:
         return sha256
 
     def _matching(self, pattern: Pattern) -> list[DataFile]:
-        written = Path(pattern.path).expanduser()
+        if "\0" in pattern.path:
+            raise InputError("a path cannot hold a NUL character")
+        # Path.expanduser raises an error for a name such as ~$table.xlsx.
+        written = Path(os.path.expanduser(pattern.path))  # noqa: PTH111
         path = self.root / written
         # Path.glob refuses absolute patterns, which a lab's shared storage needs.
         names = glob.glob(str(written), root_dir=self.root, recursive=True)  # noqa: PTH207
         matches = [path] if path.is_file() else [self.root / name for name in sorted(names)]
-        if found := [DataFile(self._name(p), self._hash(p), p) for p in matches if p.is_file()]:
+        if found := [DataFile(self._name(p), self._hash(p), p) for p in matches if _is_data(p)]:
             return found
         if recorded := self.recorded.get(label(pattern)):
             return [DataFile(name, sha256, None) for name, sha256 in recorded.items()]
@@ -88,6 +92,8 @@ class Files:
         )
 
     def _advice(self, path: Path) -> str:
+        if path.is_dir():
+            return "that is a folder; name the files in it, as in data/*.tsv"
         existing = next(parent for parent in path.parents if parent.is_dir())
         step, *rest = path.relative_to(existing).parts
         if close := nearest(step, (entry.name for entry in existing.iterdir())):
@@ -100,6 +106,11 @@ def label(source: Pin | Pattern) -> str:
     if isinstance(source, Pin):
         return source.url
     return digest(source.path)[:16] if Path(source.path).is_absolute() else source.path
+
+
+def _is_data(path: Path) -> bool:
+    """Excel keeps a lock file beside a workbook that is open, which a glob would match."""
+    return path.is_file() and not path.name.startswith("~$")
 
 
 def _stamp(path: Path) -> str:
