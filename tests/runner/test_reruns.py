@@ -42,6 +42,17 @@ def test_nothing_changes_a_byte(ran):
     assert ran.built() == before
 
 
+def test_a_run_with_nothing_to_do_writes_nothing_out_but_sees_any_edit(ran, monkeypatch):
+    before = ran.built()
+    with monkeypatch.context() as patch:
+        patch.setattr("reaudit.runner.run.write_build", None)
+        assert "up to date" in ran.cli("run")
+    for name in before:
+        (ran.root / name).write_bytes(before[name] + b" ")
+        assert "1 files changed" in ran.cli("run")
+    assert ran.built() == before
+
+
 def test_shuffled_rows_and_columns_give_the_same_tables(ran):
     before = ran.built()
     for name in ("data/demo.tsv", "data/demo.meta.tsv"):

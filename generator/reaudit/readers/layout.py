@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from reaudit.errors import InputError
 from reaudit.readers import limits
@@ -20,8 +21,7 @@ _MOST_LINES_IN_A_ROW = 1000
 csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """A row's text, which spans lines where a quoted cell does, and its number of cells."""
 
     line: int
@@ -92,12 +92,12 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
 
     def width(text: str) -> int | None:
         head, quote, tail = text.rpartition('"')
-        bare = quoted.sub("", head + quote) if quote else ""
+        bare = quoted.sub("", head + quote)
         return None if opening.search(bare) else bare.count(separator) + tail.count(separator) + 1
 
     numbered = enumerate(lines, start=1)
     for number, text in numbered:
-        cells, parts = width(text), [text]
+        cells, parts = width(text) if '"' in text else text.count(separator) + 1, [text]
         if cells is None and text.startswith("#"):
             cells = text.count(separator) + 1
         while cells is None:

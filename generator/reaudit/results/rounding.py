@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from reaudit.results.records import Lineage, Record, Result
@@ -10,6 +11,7 @@ from reaudit.results.records import Lineage, Record, Result
 DIGITS = 6
 RTOL = 1e-4
 _ATOL = 1e-12
+_DIGIT_RUN = re.compile(r"([0-9]{1,18})")
 
 
 def to_record(kind: str, key: str, params: dict[str, Any], result: Result) -> Record:
@@ -63,10 +65,12 @@ def agree(old: Any, new: Any, rtol: float = RTOL) -> bool:
     return bool(old == new)
 
 
-def natural(key: str) -> tuple[list[str | int], str]:
+@lru_cache(maxsize=1 << 17)
+def natural(key: str) -> tuple[tuple[str | int, ...], str]:
     """A sort key that puts E2 before E10."""
-    parts = re.split(r"([0-9]{1,18})", key)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], key
+    parts: list[Any] = _DIGIT_RUN.split(key)
+    parts[1::2] = map(int, parts[1::2])
+    return tuple(parts), key
 
 
 def _sorted(mapping: Mapping[Any, Any]) -> dict[str, Any]:
@@ -79,11 +83,15 @@ def _nested(frame: Any, name: str) -> dict[str, Any]:
         raise ValueError(f"the table {name} repeats an id")
     columns = sorted(map(str, frame.columns), key=natural)
     cells = {str(column): plain(values.tolist()) for column, values in frame.items()}
-    ids = [[str(step) for step in row] for row in frame.index.to_frame().to_numpy(dtype=object)]
+    levels = (
+        map(str, frame.index.get_level_values(i).tolist()) for i in range(frame.index.nlevels)
+    )
+    ids = list(zip(*levels, strict=True))
+    rows = list(zip(*(cells[column] for column in columns), strict=True)) or [()] * len(ids)
     nested: dict[str, Any] = {}
-    for row in sorted(range(len(ids)), key=lambda row: [natural(step) for step in ids[row]]):
+    for row in sorted(range(len(ids)), key=lambda row: tuple(map(natural, ids[row]))):
         node = nested
         for step in ids[row]:
             node = node.setdefault(step, {})
-        node.update({column: cells[column][row] for column in columns})
+        node.update(zip(columns, rows[row], strict=True))
     return nested

@@ -3,21 +3,24 @@
 import csv
 import io
 import json
+from itertools import repeat
 from typing import Any
 
 from reaudit.results.records import Record
 from reaudit.results.rounding import natural
+
+_encode = json.JSONEncoder(sort_keys=True, ensure_ascii=False, allow_nan=False).encode
 
 
 def to_json(value: Any, indent: str = "") -> str:
     """JSON with sorted keys and a table row to a line, so that a git diff shows what moved."""
     inner = indent + " "
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    if not any(isinstance(item, dict) for item in items):
-        text = json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False)
+    if not any(map(isinstance, items, repeat(dict))):
+        text = _encode(value)
     elif isinstance(value, dict):
         lines = (
-            f"{inner}{json.dumps(key, ensure_ascii=False)}: {to_json(value[key], inner)}"
+            f"{inner}{_encode(key)}: {to_json(value[key], inner)}"
             for key in sorted(value, key=natural)
         )
         text = "{\n" + ",\n".join(lines) + f"\n{indent}}}"
@@ -33,14 +36,14 @@ def to_tsv(record: Record, table: str) -> str:
     header = layout["index"] + layout["columns"]
     rows = [[*(row[name] for name in header), *label.values()] for row in record.rows(table)]
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [_inert(cell) for cell in row] for row in [[*header, *label], *rows]
+        [_inert(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in [[*header, *label], *rows]
     )
     return text.getvalue()
 
 
-def _inert(cell: Any) -> Any:
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula else cell
+def _inert(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def show(value: Any, *, p: bool = False) -> str:

@@ -1,19 +1,22 @@
 """Read and write a `build/` folder."""
 
 import hashlib
-import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
+import reaudit
 from reaudit.audit.documents import FORMAT, Document
 from reaudit.errors import InputError
 from reaudit.report.markdown import render
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Record
 from reaudit.results.text import to_json, to_tsv
-from reaudit.runner.disk import PARTIAL, write_all
+from reaudit.runner.disk import PARTIAL, digest, file_hash, write_all
 
 _OWN_FILES = ("*.tsv", PARTIAL, "report.md", "provenance.json", "results.json")
 
@@ -67,13 +70,11 @@ def read_build(folder: Path) -> Build:
 
 def parse_stored(content: bytes, name: str) -> dict[str, Any]:
     try:
-        stored = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        conflict = (b"\n" + content).find(b"\n<<<<<<<")
-        line = (
-            content.count(b"\n", 0, conflict) + 1 if conflict >= 0 else getattr(error, "lineno", 1)
-        )
-        raise _damaged(name, "a merge conflict" if conflict >= 0 else "damage", line) from None
+        stored = from_json(content)
+    except ValueError as error:
+        line = re.search(r"line (\d+)", str(error))
+        cause = "a merge conflict" if b"\n<<<<<<<" in b"\n" + content else "damage"
+        raise _damaged(name, cause, int(line[1]) if line else 1) from None
     try:
         if stored["format"] != FORMAT:
             raise InputError(
@@ -114,6 +115,24 @@ def write_build(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]
         if not any((folder / name).parent.iterdir()):
             (folder / name).parent.rmdir()
     return changed + leftover
+
+
+def signature(folder: Path, build: Build) -> bytes:
+    """Covers the folder, and all that `write_build` reads but the values, which are slow to write out."""
+    outline = {
+        finding: document
+        | {"analyses": [a | {"values": n} for n, a in document["analyses"].items()]}
+        for finding, document in build.documents.items()
+    }
+    files = {str(p): file_hash(p) for p in (*folder.glob("*"), *folder.glob("*/*")) if p.is_file()}
+    package = Path(reaudit.__file__).parent
+    code = {
+        str(path): file_hash(path)
+        for part in ("report", "results", "runner")
+        for pattern in ("*.py", "*.jinja")
+        for path in (package / part).rglob(pattern)
+    }
+    return digest([outline, build.provenance, files, code]).encode()
 
 
 def stale_files(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:

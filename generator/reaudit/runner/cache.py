@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 import reaudit
 from reaudit.results.records import Record
 from reaudit.runner.disk import digest, write_if_changed
@@ -58,7 +60,7 @@ class Cache:
             return None
         if header != _header(body):
             return None
-        entry = json.loads(body)
+        entry = from_json(body)
         return Computed(
             entry["record"] and Record.from_plain(entry["record"]),
             entry["private"],

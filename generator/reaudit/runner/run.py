@@ -12,9 +12,9 @@ from reaudit.errors import InputError, note, unknown
 from reaudit.findings.project import require_project
 from reaudit.results.records import Record
 from reaudit.results.rounding import agree
-from reaudit.runner.build import Build, write_build
+from reaudit.runner.build import Build, signature, write_build
 from reaudit.runner.cache import Cache, Computed, local_folder
-from reaudit.runner.disk import PARTIAL
+from reaudit.runner.disk import PARTIAL, write_if_changed
 from reaudit.runner.session import Session, open_session
 
 Progress = Callable[[str, int, int], None]
@@ -66,7 +66,10 @@ def run(
         }
         # A run that was killed may have left a result with another result's provenance.
         build = session.build(documents, fresh | session.without_provenance(computed))
-        changed = write_build(session.folder, build, session.stored.documents)
+        last, changed = local / "written", []
+        if fresh or not last.is_file() or last.read_bytes() != signature(session.folder, build):
+            changed = write_build(session.folder, build, session.stored.documents)
+            write_if_changed(last, signature(session.folder, build))
         session.files.remember()
     return Outcome(session, build, states, details, changed)
 
@@ -81,8 +84,10 @@ def _alone(local: Path) -> Iterator[None]:
         note("waiting for another run in this project, such as that of `mkdocs serve`")
         lock.acquire()
     try:
-        for partial in (local / "cache").glob(PARTIAL):
-            partial.unlink()
+        for partial in (*local.glob(PARTIAL), *(local / "cache").glob(PARTIAL)):
+            # Only .gitignore is written by those who do not hold the lock.
+            if ".gitignore" not in partial.name:
+                partial.unlink()
         yield
     finally:
         lock.release()
