@@ -127,3 +127,10 @@ def test_a_draft_changes_no_published_status(lab):
     objection = "draft: true\nobjections:\n  o: {text: t, severity: critical, about: f/c}"
     declare(lab, {"new": f"{HOLDS}, supersedes: f/c"}, objection, name="g")
     assert lab.claims()["c"]["status"] == "supported"
+
+
+def test_an_open_tag_hides_no_status_in_the_plain_report(lab):
+    declare(lab, {"a": "text: 'a<sub>1</sub> `<b x` <details><!--'", "b": HOLDS})
+    lab.cli("run")
+    for name in ("build/index.md", "build/f/report.md"):
+        assert "a<sub>1</sub> `<b x` &lt;details>&lt;!--" in lab.read(name)

@@ -13,6 +13,10 @@ from reaudit.report.wiki import Grid, Wiki, settings, standing, written
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$]|(?<!\w)_|_(?!\w)")
 _MARKUP = re.compile(r"<(?=[\w/!?])|&(?=#?\w+;)")
+# Code and closed comments, which stay; and the start of any tag that could hide what follows it.
+_OPENER = re.compile(
+    r"(?s)(`+|~{3,}).+?\1|<!--.*?-->|(?P<tag><)(?=[a-zA-Z/!?])(?!/?(?:b|br|em|i|sub|sup)>|https?://)"
+)
 
 
 def escape(text: object) -> str:
@@ -62,10 +66,23 @@ def table(grid: Grid) -> str:
 
 def render(template: str, wiki: Wiki, **context: Any) -> str:
     def words(parts: Sequence[Part]) -> str:
-        return "".join(part if isinstance(part, str) else _part(wiki, part) for part in parts)
+        return "".join(
+            _contained(part) if isinstance(part, str) else _part(wiki, part) for part in parts
+        )
 
     text = _environment().get_template(template).render(wiki=wiki, words=words, **context)
     return text.strip() + "\n"
+
+
+def typed_out(parts: Sequence[Part]) -> str:
+    """The Markdown that reads as some words do, with their values in place and no links."""
+    return "".join(
+        p if isinstance(p, str) else escape(p.get("value", p.get("label"))) for p in parts
+    ).strip()
+
+
+def _contained(text: str) -> str:
+    return _OPENER.sub(lambda match: "&lt;" if match["tag"] else match[0], text)
 
 
 def _part(wiki: Wiki, part: dict[str, Any]) -> str:
@@ -94,7 +111,7 @@ def _environment() -> Environment:
         "sentence": sentence,
         "one_line": one_line,
         "table": table,
-        "few": few,
+        "typed_out": lambda parts: one_line(_contained(typed_out(parts))),
         "written": written,
     }
     environment.globals |= {"standing": standing, "settings": settings, "decisions": decisions}

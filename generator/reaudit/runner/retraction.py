@@ -9,7 +9,7 @@ from typing import Any
 from reaudit.errors import InputError, unknown
 from reaudit.findings.editing import with_keys
 from reaudit.findings.finding import Finding
-from reaudit.report.markdown import escape, one_line
+from reaudit.report.markdown import one_line, typed_out
 from reaudit.report.reliance import Links
 from reaudit.report.wiki import Wiki
 from reaudit.runner.revisions import versions
@@ -34,9 +34,8 @@ def retract(root: Path, name: str, reason: str, date: datetime.date) -> tuple[st
     path = (root / finding.source.name).resolve()
     text = path.read_bytes().decode()
     for claim in standing:
-        words = _words(
-            _as_published(session, owner, claim) or wiki.entry("claims", f"{owner}/{claim}")
-        )
+        published = _as_published(session, owner, claim) or wiki.entry("claims", f"{owner}/{claim}")
+        words = typed_out(published["parts"])
         marks = {"text": words, "retracted": {"date": str(date), "reason": one_line(reason)}}
         text = with_keys(text, finding.source.name, *_edit(finding, claim, marks))
     partial = path.with_name(f".{path.name}.partial")
@@ -72,10 +71,3 @@ def _as_published(session: Session, finding: str, claim: str) -> dict[str, Any] 
             if earlier and earlier["verdict"] not in _FALLEN and not document["finding"]["draft"]:
                 return earlier
     return stored
-
-
-def _words(claim: dict[str, Any]) -> str:
-    """The Markdown that reads as the claim did, with its values in place."""
-    return "".join(
-        p if isinstance(p, str) else escape(p.get("value", p.get("label"))) for p in claim["parts"]
-    ).strip()

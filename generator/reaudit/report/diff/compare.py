@@ -1,5 +1,7 @@
 """Compare two builds: claims, open questions, then the analyses beneath them."""
 
+import html
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +26,7 @@ from reaudit.report.diff.changes import (
 )
 from reaudit.report.diff.groups import matched_labels, relabelled
 from reaudit.report.diff.values import differs, moved_values
+from reaudit.report.markdown import typed_out
 from reaudit.report.wiki import QUESTIONS, Wiki, standing
 from reaudit.results.rounding import RTOL
 
@@ -141,5 +144,13 @@ def _state(claim: Entry | None) -> ClaimState | None:
     if claim is None:
         return None
     return ClaimState(
-        claim["status"], claim["verdict"], standing(claim), claim["text"], criterion_of(claim)
+        claim["status"], claim["verdict"], standing(claim), _as_read(claim), criterion_of(claim)
     )
+
+
+def _as_read(claim: Entry) -> str:
+    """A claim's words without the marks of emphasis and escaping."""
+    plain = re.sub(
+        r"(?<![\\*])(\*{1,3})([^\s*](?:[^*]*[^\s*\\])?)\1", r"\2", typed_out(claim["parts"])
+    )
+    return html.unescape(re.sub(r"\\([\\`*\[\]|$_])", r"\1", plain))

@@ -184,7 +184,7 @@
   let unfolded = [];
   addEventListener("beforeprint", () => {
     all("[data-list]").forEach(reveal);
-    unfolded = all(".ra-card details:not([open])");
+    unfolded = all(".ra-card details:not([open], .ra-history)");
     for (const details of unfolded) details.open = true;
   });
   addEventListener("afterprint", () => unfolded.forEach((details) => (details.open = false)));
