@@ -20,6 +20,13 @@ class Lab:
         self.root = root
         self.write("findings/datasets.yml", SIMULATED)
 
+    @classmethod
+    def at(cls, root):
+        """A project that already exists."""
+        lab = object.__new__(cls)
+        lab.root = root
+        return lab
+
     def write(self, name, text):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.methods import differential_abundance
-from reaudit.methods.contrasts.estimators import METHODS
-from reaudit.methods.contrasts.strata import P
+from reaudit.methods.contrasts.estimators import METHODS, P
 from reaudit.methods.inference import q_values
 from tests.public_data import CROHNS, gut
 

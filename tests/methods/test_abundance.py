@@ -37,16 +37,30 @@ def test_every_design_finds_planted_effects_inside_groups(strata):
     assert against_truth(found.features, DATA.truth["effect"])["power"] >= 0.4
 
 
-def test_guarded_is_the_default_and_the_weaker_of_its_halves():
+def test_guarded_is_the_default_and_never_stronger_than_the_blind_design():
     groups = ecotypes(DATA.table, k=2)
-    default, given, blind = (
-        run(within=groups, strata=s).features for s in (None, "as_given", "outcome_blind")
-    )
-    same_sign = given["effect"] * blind["effect"] > 0
-    assert not same_sign.all()
-    np.testing.assert_array_equal(
-        default["p"], np.maximum(given["p"], blind["p"]).where(same_sign, 1)
-    )
+    default, blind = (run(within=groups, strata=strata) for strata in (None, "outcome_blind"))
+    assert default.strata == "guarded"
+    assert (default.features["p"] >= blind.features["p"]).all()
+    assert (default.features["ci_low"] <= blind.features["ci_low"]).all()
+
+
+def test_guarded_recovers_effects_that_the_clustering_absorbed():
+    data = simulate_cohorts(ecotypes=2, separation=0.7, affected=0.3, effect=3, features=60)
+    groups = ecotypes(data.table, method="kmeans", k=2)
+    assert run(data, within=groups, strata="as_given").n_significant is None
+    score = against_truth(run(data, within=groups).features, data.truth["effect"])
+    assert score["power"] > 0.5
+    assert score["fdp"] < 0.15
+
+
+def test_a_bloom_neither_lowers_the_other_features_nor_hides_them():
+    data = simulate_cohorts(affected=0, subjects=100)
+    table, blooming = data.table.copy(), data.table.columns[:25]
+    table.loc[data.metadata["diagnosis"] == "case", blooming] *= 30
+    table = table.mask(table.div(table.sum(axis=1), axis=0) < 1e-4, 0)
+    assert (run(data, table).features.drop(blooming)["q"] < 0.05).sum() <= 4
+    assert (run(data, table, scale="clr").features.drop(blooming)["q"] < 0.05).sum() > 40
 
 
 def test_an_effect_in_one_group_differs_between_groups():

@@ -45,9 +45,11 @@ def test_a_gradient_is_no_cluster_though_it_is_cut_reproducibly():
 @pytest.mark.parametrize("method", METHODS)
 def test_projection_matches_names_and_recovers_groups(method):
     found = ecotypes(DATA.table[:150], method=method, k=3, starts=4)
-    renamed = DATA.table[150:].rename(columns=lambda name: "s__" + name.upper()).iloc[:, ::-1]
+    renamed = (
+        DATA.table.iloc[150:, :60].rename(columns=lambda name: "s__" + name.upper()).iloc[:, ::-1]
+    )
     projection = found.project(renamed)
-    assert projection.n_matched == 100
+    assert projection.n_matched == 60
     labels = pd.concat([found.labels, projection.labels])
     assert adjusted_rand_score(labels, DATA.metadata["ecotype"]) > 0.85
 
@@ -68,7 +70,7 @@ def test_components_match_scikit_learn(shape):
     values = np.random.default_rng(0).lognormal(size=shape)
     scores, project = principal_components(values, 4)
     np.testing.assert_allclose(np.abs(scores), np.abs(PCA(4).fit_transform(clr(values))), atol=1e-8)
-    np.testing.assert_allclose(project(values), scores)
+    np.testing.assert_allclose(project(values, np.ones(shape[1], bool)), scores)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=2, max_size=40))

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from reaudit import methods
-from reaudit.errors import under
+from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
-from reaudit.kinds.base.contrast_facts import grouped, pooled_facts, support_facts
-from reaudit.kinds.base.groups import Groups, resolve_groups
+from reaudit.kinds.base.contrast_facts import (
+    grouped,
+    hidden_design_facts,
+    pooled_facts,
+    support_facts,
+)
+from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import Seed, Selector, Several
+from reaudit.kinds.base.selection import Origin, chosen
 from reaudit.results.facts import Fact
-from reaudit.results.facts.design import AcrossStudies
+from reaudit.results.facts.design import AcrossStudies, SuppliedLabels
+from reaudit.results.facts.reliability import Procedure
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
@@ -24,7 +31,7 @@ if TYPE_CHECKING:
 
 _COUNTS = ("n_significant", "n_up", "n_down", "n_equivalent")
 _TOTALS = [(name,) for name in (*_COUNTS, "truth", "heterogeneity", "n_heterogeneous")]
-_SOUND = [*_TOTALS, ("features",), ("blind_only",), *(("groups", "*", n) for n in _COUNTS)]
+SOUND = [*_TOTALS, ("features",), ("blind_only",), *(("groups", "*", n) for n in _COUNTS)]
 _NAIVE = [("naive",)]
 
 
@@ -42,6 +49,10 @@ class DifferentialAbundance(OnData):
         "tested features, and `as_given` otherwise.",
     )
     covariates: Several[str] = Field([], description="Metadata columns to adjust for.")
+    features: Several[str] | None = Field(None, min_length=1, description="Test only these.")
+    chosen_from: Origin | None = Field(
+        None, description="Where `features` came from: an analysis, or `external`."
+    )
     method: Literal["permutation", "inverse_variance", "mann_whitney", "linda"] = Field(
         "permutation", description="The test. Each takes subjects as units, within studies."
     )
@@ -79,12 +90,23 @@ class DifferentialAbundance(OnData):
         "truth": "On simulated data: `n_planted`, `n_true`, `n_false`, `fdp`, `power`. So has `naive`.",
     }
 
+    @model_validator(mode="after")
+    def _list_has_origin(self) -> Self:
+        if self.features and not self.chosen_from:
+            message = (
+                "say where this list came from: `chosen_from: ANALYSIS` or `chosen_from: external`"
+            )
+            raise InputError(message, key=("features",))
+        if self.chosen_from and not self.features:
+            raise InputError("`chosen_from` has no effect without `features`", key=("chosen_from",))
+        return self
+
     def arguments(self, inputs: Inputs) -> dict[str, Any]:
         """The arguments of `methods.differential_abundance` for this analysis."""
         data = self.dataset(inputs)
         with under("within"):
             within = resolve_groups(self.within, data, inputs)[0] if self.within else None
-        own = self.model_dump(exclude={"data", "where", "within"})
+        own = self.model_dump(exclude={"data", "where", "within", "chosen_from"})
         return {
             "table": data.table,
             "metadata": data.metadata,
@@ -130,7 +152,10 @@ class DifferentialAbundance(OnData):
             facts=list(self._facts(found, data, inputs)),
             tags={"n_heterogeneous": "discoveries"},
         )
-        private = {"samples": list(found.comparison.samples)}
+        private = {
+            "samples": list(found.comparison.samples),
+            "groups": self.within and str(self.within),
+        }
         return Result(values, lineage, _summary(values, self.alpha), notes, private)
 
     def _tests(self, features: pd.DataFrame, data: Dataset) -> dict[str, Any]:
@@ -149,9 +174,18 @@ class DifferentialAbundance(OnData):
         for fact in pooled_facts(_NAIVE, found.naive.design):
             yield fact
             if isinstance(fact, AcrossStudies) and not any(map(min, fact.cases, fact.controls)):
-                yield AcrossStudies(about=_SOUND, cases=fact.cases, controls=fact.controls)
+                yield AcrossStudies(about=SOUND, cases=fact.cases, controls=fact.controls)
+        compared = data.only(found.comparison.samples)
+        columns = [self.within.column] if isinstance(self.within, Column) else []
+        yield Procedure(about=SOUND, scale=found.comparison.settings.tested_scale)
+        yield from hidden_design_facts(
+            SOUND, data, found, [*self.case, *self.control, *self.covariates, *columns]
+        )
+        yield from chosen(
+            [*SOUND, *_NAIVE], "The list of features", self.chosen_from, compared, inputs
+        )
         if not self.within:
-            yield from support_facts(_SOUND, found.design, studies=bool(data.study))
+            yield from support_facts(SOUND, found.design, studies=bool(data.study))
             return
         for group, design in found.design.groupby("group"):
             if found.features.loc[group, "p"].notna().any():
@@ -159,17 +193,21 @@ class DifferentialAbundance(OnData):
                 place = f"in group {group}"
                 yield from support_facts(about, design, studies=bool(data.study), place=place)
         grouping, clustered = resolve_groups(self.within, data, inputs)
+        if columns:
+            from reaudit.methods.evidence.design_checks import predictability
+
+            kappa = predictability(compared, grouping.labels[compared.table.index])
+            yield SuppliedLabels(about=SOUND, column=columns[0], kappa=kappa)
         if clustered is not None and len(grouping.names) > 1:
             source = str(self.within)
             yield grouped(_NAIVE, source, "as_given", data, clustered)
-            yield grouped(_SOUND, source, str(found.strata), data, clustered)
+            yield grouped(SOUND, source, str(found.strata), data, clustered)
 
     @staticmethod
     def chart(record: Record) -> Any:
         from reaudit.kinds.base import charts
 
-        sound, naive = "Sound test", "Common practice"
-        colours = {sound: charts.SOUND, naive: charts.NAIVE}
+        sound, naive = colours = charts.TESTS
         tallies = [
             {"label": row.get("group", series), "series": series, "value": row["n_significant"]}
             for series, table, whole in (
@@ -191,7 +229,7 @@ class DifferentialAbundance(OnData):
         top = sorted(ranked, key=lambda key: (ranked[key]["q"], -abs(ranked[key]["effect"])))[:16]
         effects = [
             {
-                "label": charts.short(key[1]) + (f" ({key[0]})" if key[0] else ""),
+                "label": charts.test_name(rows[key]),
                 "series": series,
                 "value": rows[key]["effect"],
                 "low": rows[key]["ci_low"],

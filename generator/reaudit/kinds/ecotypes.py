@@ -10,6 +10,7 @@ from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, OnData, Upstream, left_out, lineage_of
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Seed, Several
+from reaudit.results.facts.reliability import GroupsReseeded
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
@@ -24,6 +25,11 @@ def _candidates(given: Any) -> Any:
     ):
         raise InputError("a range of k is written {min: 2, max: 6}")
     return list(range(given["min"], given["max"] + 1))
+
+
+def about_group(group: str = "*") -> list[tuple[str, str]]:
+    """The values that describe one group, or any."""
+    return [(table, group) for table in ("groups", "sizes", "markers", "studies")]
 
 
 class EcotypesName(AnalysisName):
@@ -105,7 +111,11 @@ class Ecotypes(OnData):
         assert found.grouping.clustering is not None
         private = {"labels": found.labels.to_dict(), "k": found.grouping.clustering.k}
         lineage = lineage_of(
-            data, *others, tags={"share": "score"}, membership=membership(found.grouping)
+            data,
+            *others,
+            facts=[GroupsReseeded(about=about_group(), ari=found.seed_ari)],
+            tags={"share": "score"},
+            membership=membership(found.grouping),
         )
         return Result(values, lineage, summary, private=private)
 
@@ -154,7 +164,7 @@ def grouping_of(upstream: Upstream, inputs: Inputs) -> Grouping:
     table = inputs.datasets[params.data].table.loc[labels.index].sort_index(axis=1)
     k = upstream.private["k"]
     clustering = Clustering(params.method, k, params.starts, params.components, params.seed)
-    return Grouping(labels, table, clustering)
+    return Grouping(labels, table, clustering, tuple(params.k) if len(set(params.k)) > 1 else ())
 
 
 KIND = Ecotypes

@@ -12,7 +12,7 @@ from reaudit.readers.names import match_features
 
 _IDENTICAL, _FEWEST_FOR_IDENTICAL = 0.9999, 8
 # The same reads through another profiler: close, and far closer than any other person.
-_ALIKE, _MARGIN, _FEWEST_FOR_ALIKE, _FEWEST_MATCHED = 0.88, 0.5, 20, 50
+_ALIKE, _MARGIN, _FEWEST_FOR_ALIKE, _FEWEST_MATCHED = 0.88, 0.5, 12, 50
 _BLOCK = 4_000_000
 
 

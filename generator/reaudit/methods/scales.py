@@ -27,16 +27,3 @@ def row_medians(values: np.ndarray) -> np.ndarray:
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
     rows = np.arange(len(values))
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
-
-
-def size_factors(shares: np.ndarray) -> np.ndarray:
-    """Per sample, the median ratio of its non-zero features to their non-zero geometric means."""
-    logs = nonzero_logs(shares)
-    reference = np.nansum(logs, axis=0) / np.maximum((shares > 0).sum(axis=0), 1)
-    return np.exp(np.nan_to_num(row_medians(logs - reference)))
-
-
-def median_ratio(values: np.ndarray) -> np.ndarray:
-    """Log proportions after size factors. Unlike CLR, a zero is the same in every sample."""
-    shares = proportions(values)
-    return np.log(shares / size_factors(shares)[:, None] + PSEUDO)

@@ -5,13 +5,14 @@ A message says what was found, and then the repair. Each module here holds one f
 
 import importlib
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from reaudit.findings.expressions import Evaluation, Scope
 from reaudit.findings.lookups import Reading
 from reaudit.findings.schema import Claim
+from reaudit.results.facts.design import Grouped
 from reaudit.results.records import Flag, Level, Record
 
 Judged = TypeVar("Judged")
@@ -56,7 +57,31 @@ def rule(
 
 
 def record_flags(record: Record) -> list[Flag]:
-    return [flag for fact in record.lineage.facts for flag in _flags(fact, fact.about)]
+    return [
+        flag for fact in record.lineage.facts if not fact.on for flag in _flags(fact, fact.about)
+    ]
+
+
+def project_flags(records: Mapping[str, Record], drafts: Collection[str]) -> dict[str, list[Flag]]:
+    """Each analysis's flags, with those that checks raise on it. A draft flags only drafts."""
+    flags = {name: record_flags(record) for name, record in records.items()}
+    for name, record in records.items():
+        for fact in record.lineage.facts if not record.problem else ():
+            if fact.on in flags and (name not in drafts or fact.on in drafts):
+                flags[fact.on] += [f for f in _flags(fact, fact.about) if f not in flags[fact.on]]
+    for name, record in records.items():
+        # A test inside unstable groups is unstable in those groups.
+        for fact in record.lineage.facts:
+            if isinstance(fact, Grouped) and list(fact.about[0][:1]) != ["naive"]:
+                for flag in flags.get(fact.source, ()):
+                    if flag.rule == "unstable":
+                        group = flag.about[0][-1]
+                        about = [
+                            (*path, group) if tuple(path) == ("features",) else path
+                            for path in fact.about
+                        ]
+                        flags[name].append(replace(flag, about=about))
+    return flags
 
 
 def claim_flags(stated: Stated) -> list[Flag]:

@@ -2,11 +2,23 @@
 
 from reaudit.audit.rules import rule
 from reaudit.errors import listed
-from reaudit.results.facts.design import AcrossStudies, Arms, Grouped, SamplesAsUnits, WithinStudies
+from reaudit.results.facts.design import (
+    AcrossStudies,
+    Arms,
+    Grouped,
+    SamplesAsUnits,
+    SuppliedLabels,
+    Unadjusted,
+    UndeclaredColumn,
+    UndeclaredLineage,
+    WithinStudies,
+)
 
 FEWEST_SUBJECTS = 10
 LARGEST_WEIGHT = 0.9
 BALANCE = 0.02
+MOST_SEPARATION = 0.7
+MOST_KAPPA = 0.8
 
 
 @rule("same-axis", "blocks", Grouped)
@@ -76,3 +88,43 @@ def small_group(fact: Arms) -> str | None:
 
 def _place(place: str) -> str:
     return f", {place}" if place else ""
+
+
+@rule("imbalanced", "cautions", Unadjusted)
+def imbalanced(fact: Unadjusted) -> str | None:
+    if fact.separation < MOST_SEPARATION:
+        return None
+    return (
+        f'The column "{fact.column}" nearly separates cases from controls in {fact.study}: the arms '
+        f"overlap by {1 - fact.separation:.0%}. Its effect can pass for the outcome's. Add it to `study` "
+        "or `covariates`, unless the outcome causes it."
+    )
+
+
+@rule("undeclared-design", "cautions", UndeclaredColumn)
+def undeclared_column(fact: UndeclaredColumn) -> str:
+    harm = (
+        "samples of one person count as independent"
+        if fact.role == "subject"
+        else "studies are pooled"
+    )
+    return (
+        f'The dataset declares no `{fact.role}`, but its column "{fact.column}" has {fact.levels:,} repeated '
+        f"values. If that is the {fact.role}, {harm}. Declare it in datasets.yml."
+    )
+
+
+@rule("undeclared-design", "cautions", SuppliedLabels)
+def predictable_labels(fact: SuppliedLabels) -> str | None:
+    if fact.kappa < MOST_KAPPA:
+        return None
+    return (
+        f'The tested features predict the groups in "{fact.column}" almost perfectly (kappa '
+        f"{fact.kappa:.2f}), as they would if the groups were clustered from them. If so, make them with "
+        "`kind: ecotypes`, so that the test can be guarded."
+    )
+
+
+@rule("undeclared-design", "cautions", UndeclaredLineage)
+def undeclared_lineage(fact: UndeclaredLineage) -> str:
+    return f"The audit cannot see how these values were made. Give the analysis `{fact.missing}`."

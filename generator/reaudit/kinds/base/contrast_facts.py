@@ -6,11 +6,20 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from reaudit.results.facts import Fact, ValuePath
-from reaudit.results.facts.design import AcrossStudies, Arms, Grouped, SamplesAsUnits, WithinStudies
+from reaudit.results.facts.design import (
+    AcrossStudies,
+    Arms,
+    Grouped,
+    SamplesAsUnits,
+    Unadjusted,
+    UndeclaredColumn,
+    WithinStudies,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from reaudit.methods import DifferentialAbundance
     from reaudit.readers.dataset import Dataset
 
 
@@ -67,3 +76,29 @@ def support_facts(
             largest=most.idxmax(),
             weight=most.max() / most.sum(),
         )
+
+
+def hidden_design_facts(
+    about: Sequence[ValuePath], data: Dataset, test: DifferentialAbundance, declared: Sequence[str]
+) -> Iterator[Fact]:
+    """What the metadata shows and the test was not told. `declared` names the columns that it used."""
+    import pandas as pd
+
+    from reaudit.methods.evidence.design_checks import separating, undeclared
+
+    comparison, used = test.comparison, {*declared, *data.subject, *data.study}
+    studies = test.design[test.design["used"]].index.get_level_values("study")
+    counted = comparison.studies[comparison.study].isin(studies)
+    if counted.any():
+        data = data.only(comparison.samples[counted])
+        for role, column, levels in undeclared(data, used):
+            yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
+        for column, study, separation in separating(
+            data, pd.Series(comparison.case[counted], data.table.index), used
+        ):
+            yield Unadjusted(
+                about=about,
+                column=column,
+                study=study if data.study else "the data",
+                separation=separation,
+            )

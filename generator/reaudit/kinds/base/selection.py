@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import ValidationInfo, WrapValidator
 
-from reaudit.kinds.base import Inputs, OnData
+from reaudit.kinds.base import Inputs, OnData, Upstream
 from reaudit.kinds.base.parameters import AnalysisName
 from reaudit.results.facts import ValuePath
 from reaudit.results.facts.selection import ChosenWithOutcome, Validated
@@ -35,14 +35,7 @@ def chosen(
         isinstance(origin, AnalysisName)
         and (source := inputs.analyses[origin]).record.lineage.outcome
     ):
-        seen = [inputs.datasets[name] for name in source.record.lineage.datasets]
-        if isinstance(source.params, OnData):
-            seen = [source.params.dataset(inputs)]
-        if "samples" in source.private:
-            seen = [
-                one.only(one.table.index.intersection(source.private["samples"])) for one in seen
-            ]
-        shared = [find_overlap(data, one).n_shared for one in seen if len(one.table)]
+        shared = [find_overlap(data, one).n_shared for one in samples_seen(source, inputs)]
         yield ChosenWithOutcome(
             about=about,
             what=what,
@@ -50,6 +43,16 @@ def chosen(
             n_subjects=data.subjects.nunique(),
             n_shared=max(shared, default=None),
         )
+
+
+def samples_seen(source: Upstream, inputs: Inputs) -> list[Dataset]:
+    """The samples that an analysis used, by dataset; none where they are unknown."""
+    seen = [inputs.datasets[name] for name in source.record.lineage.datasets]
+    if isinstance(source.params, OnData):
+        seen = [source.params.dataset(inputs)]
+    if "samples" in source.private:
+        seen = [one.only(one.table.index.intersection(source.private["samples"])) for one in seen]
+    return [one for one in seen if len(one.table)]
 
 
 def validated(about: Sequence[ValuePath], validation: Dataset, discovery: Dataset) -> Validated:

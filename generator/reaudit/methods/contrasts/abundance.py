@@ -7,17 +7,23 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from reaudit.errors import InputError, require_choice, under
+from reaudit.errors import InputError, require_choice, under, unknown
 from reaudit.methods.alignment import Columns, align, with_abundances
-from reaudit.methods.contrasts import strata as designs
-from reaudit.methods.contrasts.comparison import Comparison, compare, in_arms
-from reaudit.methods.contrasts.estimators import Settings
-from reaudit.methods.contrasts.naive import naive_columns
-from reaudit.methods.contrasts.tables import counts, design_table, feature_table, why_untestable
+from reaudit.methods.contrasts.comparison import Comparison, as_comparison, compare, in_arms
+from reaudit.methods.contrasts.estimators import P, Settings
+from reaudit.methods.contrasts.strata import STRATA, Designs
+from reaudit.methods.contrasts.tables import (
+    arm_sizes,
+    counts,
+    design_table,
+    feature_table,
+    why_untestable,
+)
 from reaudit.methods.groups.grouping import Grouping
 from reaudit.methods.groups.typology import Ecotypes
 from reaudit.methods.inference import q_values
 from reaudit.readers.dataset import Dataset
+from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector, combined
 
 Within: TypeAlias = Ecotypes | Grouping | pd.Series | str | None
@@ -44,6 +50,7 @@ class Naive(Tests):
     """The pooled tests. `design` counts their samples and subjects per study and arm."""
 
     design: pd.DataFrame
+    comparison: Comparison
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,7 @@ def differential_abundance(
     within: Within = None,
     strata: str | None = None,
     covariates: Sequence[str] = (),
+    features: Sequence[str] | None = None,
     method: str = "permutation",
     scale: str | None = None,
     pooling: str | None = None,
@@ -114,6 +122,7 @@ def differential_abundance(
         strata: "guarded", "outcome_blind", "held_out" or "as_given". The default is "guarded"
             for ecotypes that share features with `table`, and "as_given" otherwise.
         covariates: Metadata columns to adjust for.
+        features: Report only these, with q over them. The scale still uses every feature.
         method: "permutation", "inverse_variance", "mann_whitney" or "linda".
         scale: "median_ratio" (the default) or "clr".
         pooling: "random" (the default) or "fixed" effects, for "inverse_variance".
@@ -146,22 +155,25 @@ def differential_abundance(
     )
 
     groups = grouping or Grouping(pd.Series("all", data.table.index))
-    tested, blind = designs.run_design(strata or "as_given", comparison, groups, folds)
-    index = comparison.features
+    designs = Designs(comparison, groups, folds, differences=True)
+    tested = getattr(designs, strata or "as_given")
+    chosen = _chosen(features, comparison.features)
+    index = comparison.features[chosen]
     design = design_table(tested.slots, groups.names, comparison.studies)
     if grouping:
         index = pd.MultiIndex.from_product([groups.names, index])
     else:
         design = design.droplevel(["strata", "group"])
-    features = feature_table(tested.columns, index, alpha)
+    tests = feature_table(tested.columns[..., chosen], index, alpha)
     blind_only = None
-    if blind:
-        hits = feature_table(blind.columns, index, alpha)
-        blind_only = hits[(hits["q"] < alpha) & ~(features["q"] < alpha)]
+    if strata == "guarded":
+        hits = feature_table(designs.outcome_blind.columns[..., chosen], index, alpha)
+        blind_only = hits[(hits["q"] < alpha) & ~(tests["q"] < alpha)]
     differs = pd.DataFrame(
-        {"p": tested.differs, "q": q_values(tested.differs)}, comparison.features
+        {"p": tested.differs[chosen], "q": q_values(tested.differs[chosen])},
+        comparison.features[chosen],
     )
-    answered = ~np.isnan(tested.columns[designs.P]).all(axis=1)
+    answered = ~np.isnan(tested.columns[P]).all(axis=1)
     used = [s for s in next(iter(tested.slots.values())) if not s.excluded and answered[s.group]]
     arms = {
         subject: case
@@ -169,18 +181,18 @@ def differential_abundance(
         for subject, case in zip(s.design.subjects, s.design.case, strict=True)
     }
     return DifferentialAbundance(
-        features=features,
+        features=tests,
         n_studies=len({slot.study for slot in used}),
         n_cases=int(sum(arms.values())),
         n_controls=int(len(arms) - sum(arms.values())),
-        naive=_naive(data, cases, groups, index, alpha),
+        naive=_naive(data, cases, groups, index, chosen, settings),
         design=design,
         left_out=comparison.left_out,
-        why_missing=None if features["p"].notna().any() else why_untestable(design, min_subjects),
+        why_missing=None if tests["p"].notna().any() else why_untestable(design, min_subjects),
         strata=strata,
         heterogeneity=differs if grouping else None,
         blind_only=blind_only,
-        refit_ari=tested.refit_ari,
+        refit_ari=None if strata in (None, "as_given") else tested.refit_ari,
         comparison=comparison,
         grouping=grouping,
     )
@@ -214,9 +226,11 @@ def _strata(strata: str | None, grouping: Grouping | None, data: Dataset) -> str
         if strata:
             raise InputError("`strata` has no effect without `within`", key=("strata",))
         return None
-    same_axis = grouping.table is not None and grouping.table.columns.isin(data.table.columns).any()
+    same_axis = grouping.table is not None and match_features(
+        data.table.columns, grouping.table.columns
+    )
     strata = strata or ("guarded" if same_axis else "as_given")
-    require_choice("strata", strata, designs.STRATA)
+    require_choice("strata", strata, STRATA)
     if strata != "as_given" and grouping.table is None:
         raise InputError(f'"{strata}" refits the groups, so they must be ecotypes', key=("strata",))
     if strata == "held_out" and not same_axis:
@@ -224,14 +238,21 @@ def _strata(strata: str | None, grouping: Grouping | None, data: Dataset) -> str
     return strata
 
 
+def _chosen(names: Sequence[str] | None, features: pd.Index) -> np.ndarray:
+    for name in names or ():
+        if name not in features:
+            raise InputError(unknown("feature", name, features), key=("features",))
+    return np.ones(len(features), bool) if names is None else features.isin(names)
+
+
 def _naive(
-    data: Dataset, cases: pd.Series, groups: Grouping, index: pd.Index, alpha: float
+    data: Dataset,
+    cases: pd.Series,
+    groups: Grouping,
+    index: pd.Index,
+    chosen: np.ndarray,
+    settings: Settings,
 ) -> Naive:
-    codes = groups.codes[groups.labels.index.get_indexer(data.table.index)]
-    values = np.ascontiguousarray(data.table, dtype=float)
-    columns = naive_columns(values, cases.to_numpy(), codes, len(groups.names))
-    arm = cases.map({True: "case", False: "control"})
-    cells = data.subjects.groupby([data.studies.rename("study"), arm.rename("arm")])
-    return Naive(
-        feature_table(columns, index, alpha), cells.agg(n_samples="size", n_subjects="nunique")
-    )
+    comparison = as_comparison(data, cases, settings).pooled()
+    columns = Designs(comparison, groups).as_given.columns[: P + 1, :, chosen]
+    return Naive(feature_table(columns, index, settings.alpha), arm_sizes(data, cases), comparison)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from reaudit.methods.inference import ratio
 
@@ -42,6 +42,11 @@ class Cell:
     def exposure(self) -> np.ndarray:
         return self.case - self._basis @ (self._basis.T @ self.case)
 
+    @property
+    def leverage(self) -> np.ndarray:
+        """Each subject's leverage on the fit of the covariates alone."""
+        return (self._basis**2).sum(axis=1)
+
     @cached_property
     def weight(self) -> float:
         return float(self.exposure @ self.exposure)
@@ -70,9 +75,21 @@ class Cell:
     @cached_property
     def influence(self) -> np.ndarray:
         """Each subject's share of the error in weight × effect, corrected for leverage (HC2)."""
-        leverage = (self._basis**2).sum(axis=1) + self.exposure**2 / self.weight
+        leverage = self.leverage + self.exposure**2 / self.weight
         scale = self.exposure / np.sqrt(np.maximum(1 - leverage, 1e-8))
         return scale[:, None] * self.residuals
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One study's subjects in one group. `average` takes samples to subject means."""
+
+    group: int
+    study: int
+    n_samples: int
+    average: sparse.csr_array
+    design: Cell
+    excluded: str | None
 
 
 @dataclass(frozen=True)

@@ -9,26 +9,17 @@ import pandas as pd
 from scipy import sparse
 
 from reaudit.errors import InputError, under
-from reaudit.methods.contrasts.cells import Cell
-from reaudit.methods.contrasts.estimators import Estimate, Settings, estimate
+from reaudit.methods.contrasts.carriers import compare_carriers
+from reaudit.methods.contrasts.cells import Cell, Slot
+from reaudit.methods.contrasts.estimators import EFFECT, Estimate, P, Settings, estimate
+from reaudit.methods.contrasts.reference import size_factors
 from reaudit.methods.inference import draws_needed
-from reaudit.methods.scales import clr, median_ratio, proportions
+from reaudit.methods.scales import PSEUDO, clr, nonzero_logs, proportions
 from reaudit.readers.dataset import Dataset
 from reaudit.readers.selectors import Selector, column, numbers, select
 
 _LEAST_DRAWS = 9999
-
-
-@dataclass(frozen=True)
-class Slot:
-    """One study's subjects in one group. `average` takes samples to subject means."""
-
-    group: int
-    study: int
-    n_samples: int
-    average: sparse.csr_array
-    design: Cell
-    excluded: str | None
+Features = np.ndarray | slice
 
 
 @dataclass(frozen=True)
@@ -48,9 +39,55 @@ class Comparison:
 
     @cached_property
     def scaled(self) -> np.ndarray:
-        if self.settings.method == "linda":
-            return self.shares
-        return clr(self.shares) if self.settings.scale == "clr" else median_ratio(self.shares)
+        if self.settings.tested_scale == "clr":
+            return clr(self.shares)
+        factors, limits = self.sizes
+        return np.log(np.maximum(self.shares / factors[:, None], limits[:, None]) + PSEUDO)
+
+    @cached_property
+    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        return size_factors(self.shares, self.study, self.case, self.informative())
+
+    @cached_property
+    def logs(self) -> np.ndarray:
+        """Log abundances over their size factors, with no floor: NaN where a feature is absent."""
+        return nonzero_logs(self.shares / self.sizes[0][:, None])
+
+    def cells(self, slots: Sequence[Slot], group: int) -> list[Cell]:
+        """One group's usable studies, with every feature on the tested scale."""
+        usable = (slot for slot in slots if slot.group == group and not slot.excluded)
+        return [replace(slot.design, values=slot.average @ self.scaled) for slot in usable]
+
+    def take(self, rows: np.ndarray, subject: np.ndarray | None = None) -> "Comparison":
+        """Some of the samples, with `subject` in place of their subjects if given."""
+        return replace(
+            self,
+            samples=self.samples[rows],
+            shares=self.shares[rows],
+            case=self.case[rows],
+            subject=pd.factorize(self.subject[rows] if subject is None else subject, sort=True)[0],
+            study=self.study[rows],
+            covariates=self.covariates[rows],
+        )
+
+    def pooled(self) -> "Comparison":
+        """Common practice: CLR Mann-Whitney tests, with no regard to study, subject or covariate."""
+        n = len(self.case)
+        settings = Settings(
+            "mann_whitney", "clr", min_subjects=2, alpha=self.settings.alpha, naive=True
+        )
+        return replace(
+            self,
+            studies=pd.Index(["all"]),
+            study=np.zeros(n, int),
+            subject=np.arange(n),
+            covariates=np.empty((n, 0)),
+            settings=settings,
+        )
+
+    def informative(self, groups: np.ndarray | None = None) -> list[Slot]:
+        """The slots that say anything about the effect, however few their subjects."""
+        return [s for s in self.slots(groups) if 2 <= s.design.case.sum() <= len(s.design.case) - 2]
 
     def slots(self, groups: np.ndarray | None = None) -> list[Slot]:
         """Split the subjects by group (a code per sample; −1 for none) and study."""
@@ -61,23 +98,32 @@ class Comparison:
         ]
 
     def estimates(
-        self, slots: Sequence[Slot], features: np.ndarray | slice = slice(None)
+        self, slots: Sequence[Slot], features: Features = slice(None), draws: int | None = None
     ) -> dict[int, Estimate]:
         """Test some or all features, in each group that has a usable study."""
         usable = [slot for slot in slots if not slot.excluded]
         groups = sorted({slot.group for slot in usable})
         needed = draws_needed(len(groups) * len(self.features), self.settings.alpha)
-        draws = max(self.settings.permutations or _LEAST_DRAWS, needed)
+        draws = draws or max(self.settings.permutations or _LEAST_DRAWS, needed)
         # LinDA's scale and bias come from all features together.
-        before, after = (
-            (slice(None), features) if self.settings.method == "linda" else (features, slice(None))
-        )
-        values, results = np.ascontiguousarray(self.scaled[:, before]), {}
+        linda = self.settings.method == "linda"
+        before, after = (slice(None), features) if linda else (features, slice(None))
+        values, results = np.ascontiguousarray(self.shares if linda else self.scaled[:, before]), {}
         for group in groups:
             cells = [
                 replace(s.design, values=s.average @ values) for s in usable if s.group == group
             ]
             whole = estimate(cells, self.settings, draws)
+            if (self.settings.method, self.settings.tested_scale) == (
+                "permutation",
+                "median_ratio",
+            ):
+                carriers = compare_carriers(
+                    [s for s in usable if s.group == group], self.logs[:, before]
+                )
+                whole.columns[P] = np.maximum(
+                    whole.columns[P], carriers.support(whole.columns[EFFECT])
+                )
             results[group] = Estimate(
                 whole.columns[:, after],
                 [replace(c, values=c.values[:, after]) for c in whole.cells],
@@ -132,6 +178,12 @@ def compare(
         for name in covariates:
             data = data.keep(column(data.metadata, name).notna(), f"no {name}")
         adjustment = [_coded(data.metadata[name]) for name in covariates]
+    return as_comparison(data, cases, settings, adjustment)
+
+
+def as_comparison(
+    data: Dataset, cases: pd.Series, settings: Settings, adjustment: Sequence[np.ndarray] = ()
+) -> Comparison:
     study, studies = pd.factorize(data.studies, sort=True)
     return Comparison(
         samples=data.table.index,

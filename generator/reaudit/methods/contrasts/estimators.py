@@ -17,6 +17,7 @@ from reaudit.methods.inference import equivalence_p, interval, ratio, two_sided_
 METHODS = ("permutation", "inverse_variance", "mann_whitney", "linda")
 SCALES = ("median_ratio", "clr")
 COLUMNS = ("effect", "ci_low", "ci_high", "p", "p_equivalence", "concordance", "i2")
+EFFECT, LOW, HIGH, P, P_EQUIVALENCE = range(5)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Settings:
     equivalence: float | None = None
     permutations: int | None = None
     seed: int = 0
+    naive: bool = False
+
+    @property
+    def tested_scale(self) -> str:
+        return "clr" if self.method == "linda" else self.scale or SCALES[0]
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, METHODS)
@@ -90,7 +96,7 @@ def estimate(cells: Sequence[Cell], settings: Settings, draws: int) -> Estimate:
         else:
             # Ranks that point against the mean do not support the effect that is reported.
             z = rank_statistic(cells)
-            p = np.where(z * effect > 0, two_sided_p(z), 1.0)
+            p = np.where((z * effect > 0) | settings.naive, two_sided_p(z), 1.0)
     if p is None:
         p = two_sided_p(ratio(effect, se, otherwise=0), df)
     se = np.where(se > 0, se, np.nan)
@@ -112,7 +118,7 @@ def difference_p(groups: Sequence[Estimate]) -> np.ndarray:
     The covariance is summed over subjects, so one who is in two groups does not count twice.
     """
     pooled = [pool(group.cells) for group in groups]
-    effects = np.array([group.columns[0] for group in groups])
+    effects = np.array([group.columns[EFFECT] for group in groups])
     people = np.unique(np.concatenate([c.subjects for group in groups for c in group.cells]))
     influence = np.zeros((len(groups), len(people), effects.shape[1]))
     for rows, group in zip(influence, groups, strict=True):

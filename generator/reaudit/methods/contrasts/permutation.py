@@ -10,6 +10,7 @@ from reaudit.methods.inference import permutation_p
 
 _FIRST_BATCH = 500
 _ENOUGH_HITS = 100
+_LANES = 16
 
 
 def permutation_test(cells: Sequence[Cell], pooled: Pooled, draws: int, seed: int) -> np.ndarray:
@@ -29,8 +30,12 @@ def permutation_test(cells: Sequence[Cell], pooled: Pooled, draws: int, seed: in
     rng, done = np.random.default_rng(seed), 0
     while done < draws and len(active):
         batch = min(max(_FIRST_BATCH, done), draws - done)
-        subset = np.ascontiguousarray(values[:, active])
-        hits[:, active] += _tails(subset, sizes, observed[active], floor[active], batch, rng)
+        # Whole vectors of features run faster than fewer features with a remainder.
+        padded = np.resize(active, len(active) + (-len(active) % _LANES) * (len(active) > 2))
+        tails = _tails(
+            values.take(padded, axis=1), sizes, observed[padded], floor[padded], batch, rng
+        )
+        hits[:, active] += tails[:, : len(active)]
         done += batch
         smaller = hits[:, active].min(axis=0)
         p[active] = np.minimum(1, 2 * permutation_p(smaller, done))
@@ -52,46 +57,62 @@ def _tails(
     Values sum to zero in each cell, so the smaller arm's sum and sum of squares say everything.
     """
     m = values.shape[1]
-    ends = np.cumsum(sizes.sum(axis=1))
-    starts = ends - sizes.sum(axis=1)
-    squares = np.zeros((len(sizes), m))
+    small, large = np.minimum(sizes[:, 0], sizes[:, 1]), np.maximum(sizes[:, 0], sizes[:, 1])
+    ends, weight = np.cumsum(small + large), small * large / (small + large)
+    starts, sign = ends - small - large, np.where(small == sizes[:, 0], 1.0, -1.0)
+    # Each variance is a constant, plus multiples of the smaller arm's sum of squares and squared sum.
+    in_small, in_large = weight**2 / (small * (small - 1)), weight**2 / (large * (large - 1))
+    in_both = weight / (small + large - 2)
+    by_square, by_total = in_small - in_large, in_small / small + in_large / large
+    robust_base, plain_base = np.zeros(m), np.zeros(m)
     for cell in range(len(sizes)):
-        squares[cell] = (values[starts[cell] : ends[cell]] ** 2).sum(axis=0)
-    least = floor * (sizes[:, 0] * sizes[:, 1] / sizes.sum(axis=1)).sum() ** 2
-    tie = 1e-7 * (1 + np.abs(observed))
-    order, hits = np.arange(len(values)), np.zeros((2, m), np.int64)
-    total, square = np.empty(m), np.empty(m)
-    top, robust, plain = np.empty(m), np.empty(m), np.empty(m)
+        squares = (values[starts[cell] : ends[cell]] ** 2).sum(axis=0)
+        robust_base += in_large[cell] * squares
+        plain_base += in_both[cell] * squares
+    least, tie = floor * weight.sum() ** 2, 1e-6 * (1 + np.abs(observed))
+    order, hits = np.arange(len(values)).astype(np.uint32), np.zeros((2, m), np.int64)
+    total, square, top, robust, plain = (
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(m),
+        np.zeros(m),
+    )
     for _ in range(draws):
-        top[:], robust[:], plain[:] = 0, 0, 0
         for cell in range(len(sizes)):
-            small, large = min(sizes[cell, 0], sizes[cell, 1]), max(sizes[cell, 0], sizes[cell, 1])
-            total[:], square[:] = 0, 0
-            for i in range(starts[cell], starts[cell] + small):
-                swap = i + int(rng.random() * (ends[cell] - i))
-                row = order[swap]
-                order[swap], order[i] = order[i], row
+            first, last = starts[cell], starts[cell] + small[cell]
+            _shuffle_front(order, first, last, ends[cell], rng)
+            for i in range(first, last - 3, 4):
+                a, b, c, d = order[i], order[i + 1], order[i + 2], order[i + 3]
                 for j in range(m):
-                    total[j] += values[row, j]
-                    square[j] += values[row, j] * values[row, j]
-            sign, weight = (
-                (1.0 if small == sizes[cell, 0] else -1.0),
-                small * large / (small + large),
-            )
-            per_small, per_large = 1 / small, 1 / large
-            in_small, in_large = (
-                weight**2 * per_small / (small - 1),
-                weight**2 * per_large / (large - 1),
-            )
-            in_both = weight / (small + large - 2)
+                    w, x, y, z = values[a, j], values[b, j], values[c, j], values[d, j]
+                    total[j] += (w + x) + (y + z)
+                    square[j] += (w * w + x * x) + (y * y + z * z)
+            for i in range(last - small[cell] % 4, last):
+                a = order[i]
+                for j in range(m):
+                    total[j] += values[a, j]
+                    square[j] += values[a, j] * values[a, j]
+            w, x, y, z = sign[cell], by_square[cell], by_total[cell], in_both[cell] / weight[cell]
             for j in range(m):
-                inside = square[j] - total[j] * total[j] * per_small
-                outside = squares[cell, j] - square[j] - total[j] * total[j] * per_large
-                top[j] += sign * total[j]
-                robust[j] += inside * in_small + outside * in_large
-                plain[j] += (inside + outside) * in_both
+                top[j] += w * total[j]
+                robust[j] += x * square[j] - y * total[j] * total[j]
+                plain[j] -= z * total[j] * total[j]
+                total[j] = square[j] = 0
         for j in range(m):
-            statistic = top[j] * abs(top[j]) / max(robust[j], plain[j], least[j])
+            variance = max(robust_base[j] + robust[j], plain_base[j] + plain[j], least[j])
+            statistic = top[j] * abs(top[j]) / variance
             hits[0, j] += statistic <= observed[j] + tie[j]
             hits[1, j] += statistic >= observed[j] - tie[j]
+            top[j] = robust[j] = plain[j] = 0
     return hits
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _shuffle_front(
+    order: np.ndarray, first: int, last: int, end: int, rng: np.random.Generator
+) -> None:
+    """Fill order[first:last] with a random draw from order[first:end] (Fisher and Yates)."""
+    for i in range(first, last):
+        swap = np.uint32(i + int(rng.random() * (end - i)))
+        order[np.uint32(i)], order[swap] = order[swap], order[np.uint32(i)]

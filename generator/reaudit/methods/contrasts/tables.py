@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from reaudit.methods.contrasts.comparison import Slot
+from reaudit.methods.contrasts.cells import Slot
 from reaudit.methods.contrasts.estimators import COLUMNS
 from reaudit.methods.inference import q_values
+from reaudit.readers.dataset import Dataset
 
 
 def feature_table(columns: np.ndarray, index: pd.Index, alpha: float) -> pd.DataFrame:
@@ -59,6 +60,13 @@ def design_table(
     return pd.DataFrame(rows, columns=columns).astype({"used": bool}).set_index(index)
 
 
+def arm_sizes(data: Dataset, cases: pd.Series) -> pd.DataFrame:
+    """Samples and subjects per study and arm."""
+    arm = cases.map({True: "case", False: "control"})
+    cells = data.subjects.groupby([data.studies.rename("study"), arm.rename("arm")])
+    return cells.agg(n_samples="size", n_subjects="nunique")
+
+
 def why_untestable(design: pd.DataFrame, min_subjects: int) -> str:
     """Explain a design table in which no cell could be used."""
     inside = " inside a group" if "group" in design.index.names else ""
@@ -87,21 +95,24 @@ def group_counts(features: pd.DataFrame) -> pd.DataFrame:
 
 
 def against_truth(features: pd.DataFrame, planted: pd.Series) -> dict[str, float | None]:
-    """Score the calls against planted effects, by feature or by test. A wrong sign is false."""
-    ids = (
-        features.index if planted.index.nlevels > 1 else features.index.get_level_values("feature")
-    )
-    truth = np.sign(planted.reindex(ids).to_numpy())
+    """Score the calls against planted effects. A wrong sign is false."""
+    ids = features.index.get_level_values("feature")
     called = features["call"].map({"up": 1, "down": -1}).fillna(0).to_numpy()
-    n_planted, n_true = int((truth != 0).sum()), int(((called == truth) & (truth != 0)).sum())
+    scores = score_calls(called, planted.reindex(ids).to_numpy())
+    tested = features["p"].notna().any()
+    return {
+        name: value if tested or name == "n_planted" else None for name, value in scores.items()
+    }
+
+
+def score_calls(called: np.ndarray, planted: np.ndarray) -> dict[str, float]:
+    """`called` holds 1, −1 or 0 for each test."""
+    n_planted, n_true = int((planted != 0).sum()), int((called * planted > 0).sum())
     n_false = int((called != 0).sum()) - n_true
-    scores = {
+    return {
+        "n_planted": n_planted,
         "n_true": n_true,
         "n_false": n_false,
         "fdp": n_false / max(n_true + n_false, 1),
-        "power": n_true / n_planted if n_planted else None,
-    }
-    return {
-        "n_planted": n_planted,
-        **(scores if features["p"].notna().any() else dict.fromkeys(scores)),
+        "power": n_true / n_planted if n_planted else np.nan,
     }

@@ -46,11 +46,11 @@ def _split_scores(
     people = np.random.default_rng(clustering.seed).permutation(np.unique(subjects))
     half = np.isin(subjects, people[::2])
     train, test = values[half], values[~half]
-    fit = clustering.fit(train)
-    table = contingency(clustering.fit(test).labels, fit.assign(test), clustering.k)
+    fit, known = clustering.fit(train), np.ones(values.shape[1], bool)
+    table = contingency(clustering.fit(test).labels, fit.assign(test, known), clustering.k)
     strength = (pairs(table).sum(axis=1) / np.maximum(pairs(table.sum(axis=1)), 1)).min()
     scores, project = principal_components(train, clustering.components)
-    return float(strength), _valley(scores, fit.labels, project(test), clustering.k)
+    return float(strength), _valley(scores, fit.labels, project(test, known), clustering.k)
 
 
 def _valley(train: np.ndarray, labels: np.ndarray, test: np.ndarray, k: int) -> float:

@@ -17,14 +17,16 @@ from reaudit.methods.scales import clr
 
 BASE_METHODS = ("lda", "gmm", "kmeans")
 METHODS = (*BASE_METHODS, "consensus")
+# Takes samples × features, and a mask of the features that were measured in them.
+Assign = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The fitted samples' labels, and the rule that labels any other samples."""
+    """The fitted samples' labels, and the rule that labels other samples from some features."""
 
     labels: np.ndarray
-    assign: Callable[[np.ndarray], np.ndarray]
+    assign: Assign
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Clustering:
         if self.k > len(values):
             raise AnalysisError(f"k is {self.k}, but there are only {len(values)} samples")
         if self.k == 1:
-            return Fit(np.zeros(len(values), int), lambda new: np.zeros(len(new), int))
+            return Fit(np.zeros(len(values), int), lambda new, _: np.zeros(len(new), int))
         fitters = {"lda": self._lda, "consensus": self._consensus}
         return fitters.get(self.method, self._on_components)(values)
 
@@ -50,7 +52,9 @@ class Clustering:
         topics = fit_lda(counts, self.k, starts=self.starts, seed=self.seed)
         return Fit(
             topics.transform(counts).argmax(axis=1),
-            lambda new: topics.transform(as_counts(new)).argmax(axis=1),
+            lambda new, known: topics.transform_known(as_counts(new[:, known]), known).argmax(
+                axis=1
+            ),
         )
 
     def _on_components(self, values: np.ndarray) -> Fit:
@@ -60,7 +64,9 @@ class Clustering:
         with warnings.catch_warnings():
             # Fewer distinct groups than k shows in the sizes.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            return Fit(model.fit_predict(scores), lambda new: model.predict(project(new)))
+            return Fit(
+                model.fit_predict(scores), lambda new, known: model.predict(project(new, known))
+            )
 
     def _consensus(self, values: np.ndarray) -> Fit:
         """A majority vote of the three methods, with LDA deciding when they all differ."""
@@ -71,12 +77,13 @@ class Clustering:
             lda, gmm, kmeans = (r[labels] for r, labels in zip(renames, ballots, strict=True))
             return np.where(gmm == kmeans, gmm, lda)
 
-        return Fit(vote([f.labels for f in fits]), lambda new: vote([f.assign(new) for f in fits]))
+        return Fit(
+            vote([f.labels for f in fits]),
+            lambda new, known: vote([f.assign(new, known) for f in fits]),
+        )
 
 
-def principal_components(
-    values: np.ndarray, count: int
-) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+def principal_components(values: np.ndarray, count: int) -> tuple[np.ndarray, Assign]:
     """Scores on the leading components of CLR values (or of a 0/1 table), and the projection."""
     scale = (lambda table: table) if ((values == 0) | (values == 1)).all() else clr
     scaled = scale(values)
@@ -93,4 +100,10 @@ def principal_components(
     if wide:
         axes = centred.T @ axes / np.sqrt(variances)
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return centred @ axes, lambda new: (scale(new) - centre) @ axes
+
+    def project(new: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """The scores that best fit the known features. Their CLR is off by a constant per sample."""
+        basis = np.column_stack([axes[known], *[np.ones(known.sum())] * (scale is clr)])
+        return ((scale(new[:, known]) - centre[known]) @ linalg.pinv(basis).T)[:, : axes.shape[1]]
+
+    return centred @ axes, project

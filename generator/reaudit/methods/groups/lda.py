@@ -18,6 +18,7 @@ DEPTH = 10_000
 _LANES = 128  # rows per tile: a tile's working set stays in the first-level cache
 _MOMENTUM = np.float32(0.9)
 _TRIAL_STEPS = 30
+_TRIAL_SAMPLES = 2048  # enough to tell a good start from a bad one
 _MOST_STEPS = 1000
 _SAMPLE_STEPS = 60
 _TOLERANCE = 2e-3  # the mean share of a topic that may still move in ten steps
@@ -36,13 +37,13 @@ class Topics:
         tiles = _tiled(counts)
         topics = np.zeros((k, tiles.shape[1]), _f)
         topics[:, :features] = self.components - 1 / k
-        weights = _topic_weights(topics, features)
-        samples = older = np.ones((k, len(tiles) * _LANES), _f)
-        for step in range(_SAMPLE_STEPS):
-            # A share that overshoots to zero stays there, so only growth is hastened.
-            start = np.maximum(_ahead(samples, older), samples) if step > 1 else samples
-            samples, older = _expected_counts(k)(tiles, _weights(start), weights), samples
+        samples = _sample_counts(tiles, topics, features, _SAMPLE_STEPS)
         return proportions(samples.T[: len(counts)].astype(float) + 1 / k)
+
+    def transform_known(self, counts: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Topic shares from counts of only the `known` features."""
+        seen = proportions(self.components)[:, known].sum(axis=1)
+        return proportions(Topics(self.components[:, known]).transform(counts) / seen)
 
 
 def as_counts(values: np.ndarray) -> np.ndarray:
@@ -52,20 +53,28 @@ def as_counts(values: np.ndarray) -> np.ndarray:
 
 def fit_lda(counts: np.ndarray, k: int, *, starts: int = 1, seed: int = 0) -> Topics:
     """Fit k topics with priors 1/k. Each start gets a short trial, and the likeliest goes on."""
-    m = counts.shape[1]
-    by_sample, by_feature = _tiled(counts), _tiled(counts.T)
+    n, m = counts.shape
     rng = np.random.default_rng(seed)
+    some = counts[np.sort(rng.permutation(n)[:_TRIAL_SAMPLES])] if n > _TRIAL_SAMPLES else counts
+    tiles, totals = (_tiled(some), _tiled(some.T)), some.sum(axis=0)
 
     def trial() -> _Run:
-        topics = np.zeros((k, len(by_feature) * _LANES), _f)
+        topics = np.zeros((k, len(tiles[1]) * _LANES), _f)
         topics[:, :m] = (1 + rng.random((k, m))) * totals / k
-        run = _Run(by_sample, by_feature, m, np.ones((k, len(by_sample) * _LANES), _f), topics)
+        run = _Run(*tiles, m, np.ones((k, len(tiles[0]) * _LANES), _f), topics)
         run.advance(_TRIAL_STEPS)
         return run
 
-    totals = counts.sum(axis=0)
     trials = (trial() for _ in range(starts))
     best = max(trials, key=_Run.log_likelihood) if starts > 1 else next(trials)
+    if n > _TRIAL_SAMPLES:
+        # A feature that the trial never saw must not start at zero, where it would stay.
+        topics = best.topics * _f(n / _TRIAL_SAMPLES)
+        topics[:, :m] += 0.01 * counts.sum(axis=0) / k
+        by_sample = _tiled(counts)
+        best = _Run(
+            by_sample, _tiled(counts.T), m, _sample_counts(by_sample, topics, m, 10), topics
+        )
     for _ in range(_MOST_STEPS // 10):
         before = proportions(best.topics.astype(float))
         best.advance(10)
@@ -104,6 +113,17 @@ class _Run:
         fitted = topics @ samples.reshape(-1, _LANES, len(self.topics)).transpose(0, 2, 1)
         np.log(fitted, out=fitted)
         return float(np.einsum("tjl,tjl->t", fitted, self.by_sample).sum(dtype=float))
+
+
+def _sample_counts(tiles: np.ndarray, topics: np.ndarray, features: int, steps: int) -> np.ndarray:
+    """Each sample's expected counts per topic, with the topics held fixed."""
+    update, weights = _expected_counts(len(topics)), _topic_weights(topics, features)
+    samples = older = np.ones((len(topics), len(tiles) * _LANES), _f)
+    for step in range(steps):
+        # A share that overshoots to zero stays there, so only growth is hastened.
+        start = np.maximum(_ahead(samples, older), samples) if step > 1 else samples
+        samples, older = update(tiles, _weights(start), weights), samples
+    return samples
 
 
 def _tiled(counts: np.ndarray) -> np.ndarray:

@@ -13,26 +13,14 @@ from reaudit.methods.groups.agreement import adjusted_rand, matched_share
 from reaudit.methods.groups.choice import choose_k
 from reaudit.methods.groups.clustering import BASE_METHODS, METHODS, Clustering, Fit
 from reaudit.methods.groups.grouping import Grouping
+from reaudit.methods.groups.projection import Projection, project
 from reaudit.methods.inference import ratio
 from reaudit.methods.repeats import repeat, single_threaded
 from reaudit.methods.scales import proportions
-from reaudit.readers.names import match_features
 
 MOST_GROUPS = 50
 _OTHER_SEEDS = 3
 _MARKERS = 8
-
-
-@dataclass(frozen=True)
-class Projection:
-    """Another table's samples in the fitted ecotypes.
-
-    `matched_share` is the mean share of a sample's abundance that lies in matched features.
-    """
-
-    labels: pd.Series
-    n_matched: int
-    matched_share: float
 
 
 @dataclass(frozen=True)
@@ -140,29 +128,11 @@ def ecotypes(
         seed_ari=float(np.mean([adjusted_rand(fit.labels, r) for r in refits[len(others) :]])),
         k_choice=k_choice,
         left_out=data.left_out,
-        grouping=Grouping(labels, data.table, clustering),
+        grouping=Grouping(
+            labels, data.table, clustering, () if k_choice is None else tuple(candidates)
+        ),
         fit=fit,
     )
-
-
-def project(
-    grouping: Grouping, fit: Fit, table: pd.DataFrame, aliases: Mapping[str, str] | None = None
-) -> Projection:
-    """Assign the samples of `table` to fitted groups. An unmatched feature counts as absent."""
-    assert grouping.table is not None
-    table = with_abundances(align(table)).table
-    matches = match_features(table.columns, grouping.table.columns, aliases)
-    if len(matches) < 2:
-        raise AnalysisError(
-            f"only {len(matches)} of {table.shape[1]} feature names match those that were "
-            "clustered; give `aliases` for the names that differ"
-        )
-    matched = table[list(matches)].rename(columns=matches)
-    values = matched.reindex(columns=grouping.table.columns, fill_value=0).to_numpy(dtype=float)
-    names = dict(zip(fit.labels, grouping.labels, strict=True))
-    labels = pd.Series(fit.assign(values), table.index, name="group").map(names)
-    share = (matched.sum(axis=1) / table.sum(axis=1)).mean()
-    return Projection(labels.where(values.any(axis=1)), len(matches), float(share))
 
 
 def _labels(values: np.ndarray, clustering: Clustering) -> np.ndarray:

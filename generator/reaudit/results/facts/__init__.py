@@ -17,11 +17,13 @@ _TYPES: dict[str, type["Fact"]] = {}
 class Fact:
     """`about` lists the values concerned, as path prefixes; "*" stands for any one step.
 
-    `place` words the part of the analysis, as in "in group E1". Fields hold plain data only.
+    `place` words the part of the analysis, as in "in group E1". `on` names another
+    analysis, where the values concerned are its. Fields hold plain data only.
     """
 
     about: Sequence[ValuePath]
     place: str = ""
+    on: str = ""
 
     def __init_subclass__(cls) -> None:
         _TYPES[cls.__name__] = cls

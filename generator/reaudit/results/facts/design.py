@@ -51,3 +51,36 @@ class Arms(Fact):
     """The subjects in the smallest arm behind an estimate."""
 
     smallest: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unadjusted(Fact):
+    """A metadata column tells the arms apart in `study`: 0 is not at all, and 1 is wholly."""
+
+    column: str
+    study: str
+    separation: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndeclaredColumn(Fact):
+    """A column with this many `levels` looks like the dataset's `role`, "subject" or "study"."""
+
+    role: str
+    column: str
+    levels: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuppliedLabels(Fact):
+    """Groups came from a column, which the tested features predict with Cohen's `kappa`."""
+
+    column: str
+    kappa: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndeclaredLineage(Fact):
+    """A lab's own analysis does not say enough for the audit. `missing` names the key."""
+
+    missing: str

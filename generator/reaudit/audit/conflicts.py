@@ -1,0 +1,110 @@
+"""Find tensions that nobody declared: one feature and contrast, significant in both directions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from reaudit.errors import listed
+from reaudit.readers.spelling import plain_name
+from reaudit.results.facts import covers
+from reaudit.results.records import Record
+
+_SIGNS = {"up": 1, "down": -1}
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """`features` names each feature as the first analysis and as the second do."""
+
+    first: str
+    second: str
+    features: list[tuple[str, str]]
+
+
+def conflicts(records: Mapping[str, Record]) -> Iterator[Conflict]:
+    """Pairs of current analyses whose sound calls disagree. Simulated data meets only itself."""
+    by_contrast: dict[str, dict[str, tuple[Record, int]]] = defaultdict(dict)
+    for name, record in sorted(records.items()):
+        if not record.problem and (
+            contrast := _contrast(
+                records.get(record.params.get("of", "")) if record.kind == "replication" else record
+            )
+        ):
+            by_contrast[contrast[0]][name] = record, contrast[1]
+    for members in (members for members in by_contrast.values() if len(members) > 1):
+        calls = {name: _calls(*member) for name, member in members.items()}
+        for first, second in combinations(calls, 2):
+            opposed = {
+                (feature, calls[second][key, -sign])
+                for (key, sign), feature in calls[first].items()
+                if (key, -sign) in calls[second]
+            }
+            if opposed:
+                yield Conflict(first, second, sorted(opposed))
+
+
+def as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """The conflict in the form of a declared tension, between the claims that read its features."""
+    names = {
+        conflict.first: [a for a, _ in conflict.features],
+        conflict.second: [b for _, b in conflict.features],
+    }
+    between = [
+        name
+        for name, claim in claims.items()
+        if any(
+            not set(read["path"]).isdisjoint(names.get(read["analysis"], ()))
+            for read in claim["evidence"]
+        )
+    ]
+    links = [{"link": name, "section": "analyses", "label": name} for name in names]
+    features = {"value": listed(names[conflict.first], 5), "analyses": list(names)}
+    parts = [
+        links[0],
+        " and ",
+        links[1],
+        " test the same contrast, and are significant in opposite directions for ",
+        features,
+        ".",
+    ]
+    return {
+        "parts": parts,
+        "between": between,
+        "resolved_by": [],
+        "status": "open",
+        "automatic": True,
+    }
+
+
+def _contrast(record: Record | None) -> tuple[str, int] | None:
+    """A key for the pair of arms whichever is called the case, and −1 where they were swapped."""
+    if record is None:
+        return None
+    source = record.params.get("lineage") or record.params
+    if not (source.get("case") and source.get("control") and "features" in record.tables):
+        return None
+    arms = [repr(sorted(source[arm].items())) for arm in ("case", "control")]
+    world = record.lineage.datasets if record.lineage.simulated else ()
+    return repr((sorted(arms), list(world))), 1 if arms[0] < arms[1] else -1
+
+
+def _calls(record: Record, orientation: int) -> dict[tuple[str, int], str]:
+    found = {}
+    for row in [] if covers(record.lineage.naive, ["features"]) else record.rows("features"):
+        feature, sign = (
+            row[record.tables["features"]["index"][-1]],
+            _SIGNS.get(row.get("call") or ""),
+        )
+        effect, q = row.get("effect"), row.get("q")
+        if (
+            "call" not in row
+            and isinstance(effect, float | int)
+            and isinstance(q, float | int)
+            and q < 0.05
+        ):
+            sign = (effect > 0) - (effect < 0)
+        if sign:
+            found[plain_name(feature), sign * orientation] = feature
+    return found

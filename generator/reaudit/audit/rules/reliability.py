@@ -1,0 +1,87 @@
+"""Rules on how far a result can be relied on."""
+
+from reaudit.audit.rules import rule
+from reaudit.errors import listed
+from reaudit.results.facts.design import Grouped
+from reaudit.results.facts.reliability import (
+    Calibrated,
+    FeatureResampled,
+    GroupsResampled,
+    GroupsReseeded,
+    Procedure,
+    SharedEvidence,
+)
+
+LEAST_JACCARD = 0.6  # under this, Hennig (2008) advises against trusting a cluster
+LEAST_ARI = 0.5
+LEAST_FREQUENCY = 0.5
+
+_PARTIAL_REPAIRS = {
+    "held_out": "Groups from held-out features still depend on the outcome, through the other features.",
+    "outcome_blind": "Outcome-blind groups alone find false effects when cases favour one ecotype.",
+}
+
+
+@rule("unstable", "cautions", GroupsResampled)
+def unstable_group(fact: GroupsResampled) -> str | None:
+    if fact.jaccard >= LEAST_JACCARD:
+        return None
+    return (
+        f"Group {fact.group} does not come back when subjects are resampled: its Jaccard index is "
+        f"{fact.jaccard:.2f}. Try fewer groups, or let a range of k decide whether there are any."
+    )
+
+
+@rule("unstable", "cautions", GroupsReseeded)
+def unstable_fit(fact: GroupsReseeded) -> str | None:
+    if fact.ari >= LEAST_ARI:
+        return None
+    return (
+        f"Another seed gives other groups: fits agree at an adjusted Rand index of {fact.ari:.2f}. "
+        "Use more `starts`, or fewer groups."
+    )
+
+
+@rule("unstable", "cautions", FeatureResampled)
+def unstable_feature(fact: FeatureResampled) -> str | None:
+    if fact.frequency >= LEAST_FREQUENCY:
+        return None
+    return (
+        f"{fact.feature} is significant in only {fact.frequency:.0%} of resamples of the subjects. "
+        "Confirm it in more subjects."
+    )
+
+
+@rule("uncalibrated", "cautions", Grouped)
+def partial_repair(fact: Grouped) -> str | None:
+    if fact.strata in _PARTIAL_REPAIRS and (fact.shared_features or fact.same_measurements):
+        return f"{_PARTIAL_REPAIRS[fact.strata]} Use `strata: guarded`."
+    return None
+
+
+@rule("uncalibrated", "cautions", Procedure)
+def compositional_scale(fact: Procedure) -> str | None:
+    if fact.scale != "clr":
+        return None
+    return (
+        "On the CLR scale, a change in some features shifts all the others, and even a feature that "
+        "is absent everywhere can look changed. Confirm the result with the default method and scale."
+    )
+
+
+@rule("uncalibrated", "cautions", Calibrated)
+def measured_error(fact: Calibrated) -> str | None:
+    if fact.fdr <= 2 * fact.alpha or fact.low <= fact.alpha:
+        return None
+    return (
+        f"With {fact.scenario} planted in these samples, {fact.fdr:.0%} of this design's discoveries "
+        f"are false, not {fact.alpha:.0%}. Use a design that the calibration shows to hold."
+    )
+
+
+@rule("shared-evidence", "cautions", SharedEvidence)
+def shared_evidence(fact: SharedEvidence) -> str:
+    return (
+        f"{listed(fact.analyses)} use the same subjects in the same groups, so they are one line of "
+        "evidence and share any bias. Count `n_independent`, or add evidence from other subjects."
+    )

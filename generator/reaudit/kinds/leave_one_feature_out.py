@@ -1,0 +1,107 @@
+"""The kind `leave_one_feature_out`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from reaudit import methods
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.checks import Check, checked, inherited
+from reaudit.results.facts.design import Grouped
+from reaudit.results.records import Record, Result
+
+if TYPE_CHECKING:
+    from reaudit.methods.leakage.leave_one_out import Retests
+
+_OUTCOMES = ("kept", "lost", "flipped", "untestable", "gained")
+
+
+class LeaveOneFeatureOut(Check):
+    """For every feature, refit the ecotypes without it and test it again."""
+
+    controls: int = Field(5, ge=1, le=1000, description="Refits that leave nothing out.")
+
+    results: ClassVar = {
+        "features": "Per group and feature: `effect` and `p` as given, `refit_effect` and `p_refit`, the "
+        "`outcome`, and the share of `control` refits in which it is significant.",
+        "changed": "The share of tests whose significance changed; `changed_chance` under a new seed alone.",
+        "flipped": "The share of significant tests that changed direction; and `flipped_chance`.",
+        "n_significant": "As given. Of these: `n_kept`, `n_lost`, `n_flipped`, "
+        "`n_untestable`. Also `n_gained`.",
+        "cutoff": "The p-value at which the original correction cut, by which refits are judged.",
+        "naive": "All of the above, for the pooled tests.",
+        "refit_ari": "The refits' agreement with the declared groups; `control_ari` with nothing left out.",
+        "n_failed": "Refits that failed.",
+    }
+
+    def run(self, inputs: Inputs) -> Result:
+        found = methods.leave_one_feature_out(
+            self.test(inputs), controls=self.controls, seed=self.seed
+        )
+        values = _values(found) | {
+            "naive": _values(found.naive),
+            "refit_ari": found.refit_ari,
+            "control_ari": found.control_ari,
+        }
+        sentences = [
+            f"For {name}, leaving a feature out changes {part.changed:.1%} of the calls; a new seed alone "
+            f"changes {part.changed_chance:.1%}."
+            for name, part in (("the sound test", found), ("common practice", found.naive))
+            if part.features["p_refit"].notna().any() and part.features["p"].notna().any()
+        ]
+        summary = " ".join(sentences) or "No group could be tested both before and after a refit."
+        # The tests in the table are evidence about the data, and this check repairs none of them.
+        given = [("features", "*", "*", column) for column in ("effect", "p")] + [
+            ("n_significant",)
+        ]
+        refit = [("features", "*", "*", column) for column in ("refit_effect", "p_refit")]
+        facts = [
+            replace(fact, about=about, strata=strata)
+            for fact in inherited(inputs.analyses[self.of].record, ("features",), ())
+            if isinstance(fact, Grouped)
+            for about, strata in ((given, "as_given"), (refit, "held_out"))
+        ]
+        tags = {"changed": "score", "flipped": "score"}
+        return checked(self.of, inputs, values, summary, found.failures, facts=facts, tags=tags)
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
+        parts = {"Sound test": record.values, "Common practice": record.values["naive"]}
+        refits = {"changed": "Feature left out", "changed_chance": "New seed only"}
+        rates = [
+            {"label": test, "series": series, "value": part[name]}
+            for test, part in parts.items()
+            for name, series in refits.items()
+            if part[name] is not None
+        ]
+        fates = [
+            {"label": outcome.capitalize(), "series": test, "value": part[f"n_{outcome}"]}
+            for outcome in _OUTCOMES
+            for test, part in parts.items()
+            if part["n_significant"] is not None
+        ]
+        colours = dict(zip(refits.values(), (charts.SOUND, charts.NEUTRAL), strict=True))
+        return charts.stacked(
+            charts.bars(rates, "Calls that change after a refit", "Share of tests", colours, ".1%"),
+            charts.bars(fates, "What became of the discoveries", "Tests", charts.TESTS),
+        )
+
+
+def _values(retests: Retests) -> dict[str, Any]:
+    table = retests.features[retests.features["p"].notna()]
+    before = table["p"] <= retests.cutoff
+    outcomes = Counter(table.loc[before | (table["outcome"] == "gained"), "outcome"])
+    counts = {"n_significant": before.sum(), **{f"n_{name}": outcomes[name] for name in _OUTCOMES}}
+    rates = ("features", "cutoff", "changed", "changed_chance", "flipped", "flipped_chance")
+    return {name: getattr(retests, name) for name in rates} | (
+        counts if len(table) else dict.fromkeys(counts)
+    )
+
+
+KIND = LeaveOneFeatureOut

@@ -1,0 +1,182 @@
+"""The kind `replication`."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from reaudit import methods
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
+from reaudit.kinds.base.checks import TestOrEcotypesName, rebuilt
+from reaudit.kinds.base.contrast_facts import hidden_design_facts, support_facts
+from reaudit.kinds.base.groups import Column
+from reaudit.kinds.base.parameters import Selector, Several
+from reaudit.kinds.base.selection import validated
+from reaudit.kinds.differential_abundance import DifferentialAbundance
+from reaudit.results.facts import Fact
+from reaudit.results.facts.reliability import Procedure
+from reaudit.results.records import Record, Result
+
+_RETESTS = [(name,) for name in ("features", "n_replicated", "sign_agreement", "chance", "p")]
+
+
+class Replication(OnData):
+    """Project groups onto another dataset, and test the discoveries again there."""
+
+    of: TestOrEcotypesName = Field(
+        description="The `ecotypes` or `differential_abundance` analysis to replicate."
+    )
+    case: Selector | None = Field(None, description="Selects the new cases; by default as in `of`.")
+    control: Selector | None = Field(
+        None, description="Selects the new controls; by default as in `of`."
+    )
+    covariates: Several[str] | None = Field(
+        None, description="Columns to adjust for; by default as in `of`."
+    )
+
+    results: ClassVar = {
+        "features": "Per discovery: `discovery_effect`; the new `effect`, `ci_low`, `ci_high`, `p` and `q`; "
+        "whether it `agrees` in sign, and is `replicated`.",
+        "n_replicated": "Discoveries with the same sign and q under alpha, "
+        "of `n_retested` and `n_discoveries`.",
+        "sign_agreement": "The share of retests with the same sign, with its `chance` level and `p`.",
+        "n_matched": "Features that both tables name.",
+        "design": "Subjects per study and arm in the new data; and `n_cases`, `n_controls`, `left_out`.",
+        "projection": "`sizes`, `n_matched`, `matched_share`, and the `ari` against a fresh clustering.",
+        "overlap": "Of `n_subjects`, `n_shared` with discovery; and the samples found `by_id`, `by_profile`.",
+    }
+
+    def run(self, inputs: Inputs) -> Result:
+        upstream, data = inputs.analyses[self.of], self.dataset(inputs)
+        assert isinstance(upstream.params, OnData)
+        discovery, options = upstream.params.dataset(inputs), self._contrast(upstream.params)
+        aliases = {**discovery.aliases, **data.aliases}
+        found = methods.replication(
+            rebuilt(self.of, inputs),
+            data.table,
+            data.metadata,
+            aliases=aliases,
+            **data.design,
+            **options,
+        )
+        values: dict[str, Any] = {}
+        facts: list[Fact] = []
+        sentences, notes, used = [], [], data
+        if groups := found.groups:
+            projection = groups.projection
+            values["projection"] = {
+                "sizes": projection.labels.value_counts().to_dict(),
+                "n_matched": projection.n_matched,
+                "matched_share": projection.matched_share,
+                "ari": groups.ari,
+            }
+            sentences.append(
+                f"The projected groups agree with a fresh clustering "
+                f"at an adjusted Rand index of {groups.ari:.2f}."
+            )
+        if effects := found.effects:
+            test, table = effects.test, effects.features
+            used, retested = data.only(test.comparison.samples), int(table["p"].count())
+            discovery = discovery.only(upstream.private["samples"])
+            values |= {
+                name: getattr(effects, name)
+                for name in ("features", "sign_agreement", "chance", "p", "n_matched")
+            }
+            values |= {name: getattr(test, name) for name in ("design", "n_cases", "n_controls")}
+            values |= {
+                "n_discoveries": len(table),
+                "n_retested": retested,
+                "n_replicated": table["replicated"].sum() if retested else None,
+                "left_out": left_out(data.left_out, test.left_out),
+            }
+            sentences.append(
+                f"{values['n_replicated']} of {retested} retested discoveries replicate. "
+                f"{effects.sign_agreement:.0%} keep their sign, against {effects.chance:.0%} by chance."
+                if retested
+                else "No discovery could be tested again."
+            )
+            notes = (
+                []
+                if retested
+                else [test.why_missing or f"None of the {len(table)} discoveries has a match here."]
+            )
+            facts += support_facts(_RETESTS, test.design, studies=False)
+            facts += hidden_design_facts(
+                _RETESTS,
+                data,
+                test,
+                [*options["case"], *options["control"], *options["covariates"]],
+            )
+            facts.append(Procedure(about=_RETESTS, scale=test.comparison.settings.tested_scale))
+        overlap = validated([*_RETESTS, ("projection",)], used, discovery)
+        values["overlap"] = {
+            name: getattr(overlap, name)
+            for name in ("n_subjects", "n_shared", "by_id", "by_profile")
+        }
+        lineage = lineage_of(
+            used,
+            discovery,
+            outcome=sorted({*options.get("case", ()), *options.get("control", ())}),
+            facts=[overlap, *facts],
+            tags={"sign_agreement": "score", "n_replicated": "discoveries"},
+        )
+        private = {"samples": list(used.table.index), "groups": upstream.private.get("groups")}
+        return Result(values, lineage, " ".join(sentences), notes, private)
+
+    def _contrast(self, original: OnData) -> dict[str, Any]:
+        own = self.model_dump(include={"case", "control", "covariates"}, exclude_none=True)
+        if not isinstance(original, DifferentialAbundance):
+            for name in own:
+                raise InputError(f"`{name}` has no effect where `of` is a clustering", key=(name,))
+            return {}
+        within = original.within.column if isinstance(original.within, Column) else None
+        return (
+            original.model_dump(include={"case", "control", "covariates"})
+            | own
+            | {"within": within}
+        )
+
+    @staticmethod
+    def chart(record: Record) -> Any:
+        import altair as alt
+
+        from reaudit.kinds.base import charts
+
+        colours = {
+            "Replicated": charts.SOUND,
+            "Same sign": charts.NEUTRAL,
+            "Opposite sign": charts.NAIVE,
+        }
+        rows = [
+            row
+            | {
+                "name": charts.test_name(row),
+                "fate": list(colours)[0 if row["replicated"] else 1 if row["agrees"] else 2],
+            }
+            for row in record.rows("features")
+            if row["p"] is not None
+        ]
+        points = (
+            charts.chart(rows, height=280)
+            .mark_point(filled=True, size=55, opacity=0.85)
+            .encode(
+                x=alt.X("discovery_effect:Q", title="Log difference in the discovery"),
+                y=alt.Y("effect:Q", title="Log difference in the new data"),
+                color=charts.colour("fate", colours),
+                tooltip=["name:N", "discovery_effect:Q", "effect:Q", "q:Q"],
+            )
+        )
+        scatter = alt.layer(
+            charts.rule(0), charts.rule(0, "y"), points, title="Do the discoveries hold?"
+        )
+        sizes = record.values.get("projection", {}).get("sizes", {})
+        bars = [
+            {"label": group, "series": "Replicated", "value": size} for group, size in sizes.items()
+        ]
+        return charts.stacked(
+            scatter if rows else None,
+            charts.bars(bars, "New samples per group", "Samples", colours),
+        )
+
+
+KIND = Replication

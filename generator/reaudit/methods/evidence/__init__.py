@@ -1,0 +1,1 @@
+"""Weighing results against each other: shortlists, replication, and what the design hides."""

@@ -1,0 +1,1 @@
+"""Checks on a test inside groups: how much leaked, and what survives the repair."""

@@ -1,0 +1,1 @@
+"""What changes when subjects or studies are resampled or left out."""

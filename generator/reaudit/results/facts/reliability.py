@@ -1,0 +1,53 @@
+"""Facts about how far a result can be relied on. One analysis may state them about another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reaudit.results.facts import Fact
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupsResampled(Fact):
+    """A group's mean Jaccard index with its best match, when subjects are resampled."""
+
+    group: str
+    jaccard: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupsReseeded(Fact):
+    """The mean adjusted Rand index of fits from other seeds."""
+
+    ari: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureResampled(Fact):
+    """The share of resamples in which a significant feature is significant again."""
+
+    feature: str
+    frequency: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure(Fact):
+    """The scale on which features were tested."""
+
+    scale: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated(Fact):
+    """The false discovery rate of this design on these samples, and its interval's lower end."""
+
+    scenario: str
+    fdr: float
+    low: float
+    alpha: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedEvidence(Fact):
+    """These analyses count separately, but use the same subjects in the same groups."""
+
+    analyses: Sequence[str]

@@ -1,0 +1,126 @@
+"""The false discovery rate and power of every design, with effects planted in known places."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+
+from reaudit.methods import simulate_cohorts
+from reaudit.methods.alignment import with_abundances
+from reaudit.methods.contrasts.comparison import as_comparison
+from reaudit.methods.contrasts.estimators import Settings
+from reaudit.methods.contrasts.strata import STRATA, weaker
+from reaudit.methods.groups.clustering import Clustering
+from reaudit.methods.leakage.error_rates import Experiment, error_rates
+from reaudit.methods.leakage.planting import SCENARIOS
+from reaudit.methods.leakage.refits import new_seeds
+from reaudit.methods.repeats import repeat
+from tests.public_data import gut
+
+REPEATS, FOLD, AFFECTED = 100, 10, 0.2
+SEED = 20270102  # the method was developed on seeds under 200
+ROWS = {
+    "No effect": "no_effect",
+    "Fold changes": "fold_changes",
+    "Dominant species lost or gained": "dominant_species",
+    "Effects in 30% of cases": "some_cases",
+    "Effects in one ecotype": "one_ecotype",
+    "Cases favour one ecotype, no effect": "favoured_ecotype",
+    "The same, with effects": "favoured_with_effects",
+    "Detection limit": "detection_limit",
+    "Unequal spread": "unequal_spread",
+    "Repeated subjects": "fold_changes",
+    "40 subjects per arm": "fold_changes",
+}
+DEFAULTS = {"no_groups": "No groups", "guarded": "Guarded"}
+OTHERS = {
+    "as_given": "As given",
+    "outcome_blind": "Outcome-blind",
+    "held_out": "Held out",
+    "unrefined": "As given and blind",
+    "oracle": "Oracle groups",
+    "naive": "Naive",
+    "naive_no_groups": "Naive, no groups",
+}
+
+
+def samples(source, row):
+    """The samples to plant in, and how they are clustered."""
+    small, repeated = row == "40 subjects per arm", row == "Repeated subjects"
+    if source == "simulated":
+        sizes = (
+            {"studies": 1, "subjects": 40}
+            if small
+            else {"subjects": 100, "samples_per_subject": 1 + 2 * repeated}
+        )
+        data = simulate_cohorts(affected=0, ecotypes=2 if small else 4, seed=SEED, **sizes)
+    elif repeated:
+        data = gut("ibd")
+    else:
+        data = gut("ibd", "healthy", min_prevalence=0).where({"disease": "Health"})
+        data = data.keep(~data.subjects.duplicated(), "a later sample")
+        if small:
+            data = data.only(data.where({"study_name": "JieZ_2017"}).table.index[:80])
+        data = data.prevalent(0.05)
+    data = with_abundances(data)
+    base = as_comparison(data, pd.Series(False, data.table.index), Settings(permutations=999))
+    return base, Clustering("kmeans" if source == "simulated" else "lda", 2 if small else 4)
+
+
+def scores(experiment, seed):
+    trial = experiment.draw(seed)
+    designs = trial.designs
+    return trial.by_design(STRATA) | {
+        "unrefined": trial.score(weaker(designs.as_given, designs.outcome_blind)),
+        "oracle": trial.score(designs.inside(trial.unplanted)),
+    }
+
+
+def rates(source, row, repeats=REPEATS, seed=SEED):
+    base, clustering = samples(source, row)
+    share = np.full(len(base.studies), 0.25 if row == "Unequal spread" else 0.5)
+    ecotype = clustering.fit(base.shares).labels
+    experiment = Experiment(base, ecotype, clustering, share, SCENARIOS[ROWS[row]], FOLD, AFFECTED)
+    seeds = new_seeds(seed + list(ROWS).index(row), repeats)
+    return error_rates(repeat(partial(scores, experiment), seeds, row))
+
+
+def cell(rate, name):
+    return (
+        ""
+        if np.isnan(rate[name])
+        else f"{rate[name]:.2f} ({rate[f'{name}_low']:.2f}–{rate[f'{name}_high']:.2f})"
+    )
+
+
+def table(measured, designs, name):
+    rows = [
+        {"Scenario": row}
+        | {title: cell(found.loc[design], name) for design, title in designs.items()}
+        for row, found in measured.items()
+    ]
+    means = pd.concat(measured.values()).groupby(level=0)[name].mean()
+    return [
+        *rows,
+        {"Scenario": "Mean"} | {title: f"{means[design]:.3f}" for design, title in designs.items()},
+    ]
+
+
+def measure():
+    tables = {}
+    for source in ("real", "simulated"):
+        with parallel_config(n_jobs=-1):
+            measured = {row: rates(source, row) for row in ROWS}
+        fdr, power = (table(measured, DEFAULTS, name) for name in ("fdr", "power"))
+        tables[f"defaults-{source}"] = [
+            {"Scenario": a["Scenario"]}
+            | {
+                f"{title}: {name}": row[title]
+                for title in DEFAULTS.values()
+                for name, row in (("FDR", a), ("power", b))
+            }
+            for a, b in zip(fdr, power, strict=True)
+        ]
+        tables |= {f"{name}-{source}": table(measured, OTHERS, name) for name in ("fdr", "power")}
+    return tables

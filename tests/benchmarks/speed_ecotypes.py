@@ -1,0 +1,236 @@
+"""Ecotypes, contrasts and their checks, beside the fastest peer that does the same job."""
+
+import os
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+
+from reaudit import methods
+from reaudit.methods.contrasts.meta import study_effects
+from reaudit.methods.groups.clustering import Clustering
+from reaudit.methods.groups.lda import as_counts
+from reaudit.methods.scales import clr
+from tests import rlang
+from tests.benchmarks.inputs import ARMS, SIZES, gut_like
+from tests.benchmarks.lda import reference_model
+from tests.benchmarks.timing import isolated, race, timed
+
+RESAMPLES = 20
+
+
+def contrast(data, **options):
+    return methods.differential_abundance(
+        data.table, data.metadata, **ARMS, **data.design, **options
+    )
+
+
+def groups(data, method="lda"):
+    return methods.ecotypes(data.table, data.metadata, subject=data.subject, method=method, k=4)
+
+
+def inside(data):
+    return contrast(data, within=groups(data), strata="as_given")
+
+
+def whole_audit(data):
+    found = groups(data)
+    tests = [
+        contrast(data, within=found, strata=s)
+        for s in ("as_given", "outcome_blind", "held_out", "guarded")
+    ]
+    contrast(data)
+    methods.held_out_features(tests[0])
+    methods.leave_one_feature_out(tests[0])
+    methods.stability(found, data.metadata, **data.design)
+
+
+def fit(method):
+    return lambda data, _: Clustering(method, 4).fit(data.table.to_numpy())
+
+
+def in_r(package, code, **frames):
+    """The processor seconds of some R code, once its package and data are loaded."""
+    timing = f'loadNamespace("{package}"); data.frame(s=sum(system.time({{{code}}})[1:2]))'
+    return rlang.run(timing, **frames)["s"].item()
+
+
+def sklearn_fit(model):
+    def job(data):
+        return timed(
+            lambda: model(4, n_init=10, random_state=0).fit(
+                PCA(10).fit_transform(clr(data.table.to_numpy()))
+            )
+        )[0]
+
+    return job
+
+
+def sklearn_lda(data):
+    """One fit. Its time is linear in the samples, so a large table's is scaled up from the usual size."""
+    counts = as_counts(data.table.to_numpy()[: SIZES["usual"]])
+    return timed(reference_model(4).fit, counts)[0] * len(data.table) / len(counts)
+
+
+def subject_means(data):
+    return data.table.groupby(data.subjects).mean(), data.metadata.groupby(data.subjects).first()
+
+
+def scipy_permutations(data):
+    """An unstratified test of mean differences, scaled from 100 draws to the same number of draws."""
+    means, people = subject_means(data)
+    values, case = np.log(means.to_numpy() + 1e-5), (people["diagnosis"] == "case").to_numpy()
+    arms, draws = (values[case], values[~case]), 2 * means.shape[1] / 0.05
+
+    def difference(a, b, axis):
+        return a.mean(axis=axis) - b.mean(axis=axis)
+
+    return (
+        timed(stats.permutation_test, arms, difference, n_resamples=100, batch=4)[0] * draws / 100
+    )
+
+
+def scipy_ranks(data):
+    """The pooled test and the test on subjects, which are what `mann_whitney` reports."""
+
+    def both():
+        for table, metadata in ((data.table, data.metadata), subject_means(data)):
+            values, case = clr(table.to_numpy()), (metadata["diagnosis"] == "case").to_numpy()
+            stats.mannwhitneyu(values[case], values[~case])
+
+    return timed(both)[0]
+
+
+def linda(data):
+    means, people = subject_means(data)
+    call = 'MicrobiomeStat::linda(t(x), m, "~ diagnosis + factor(study)", feature.dat.type="proportion", verbose=FALSE)'
+    return in_r("MicrobiomeStat", call, x=means, m=people)
+
+
+def metafor(data):
+    """Pooling alone: it is handed each study's effects and variances."""
+    comparison = contrast(data, method="inverse_variance").comparison
+    effects, variances = study_effects(comparison.cells(comparison.slots(), 0))
+    code = 'for (i in seq_along(y)) try(metafor::rma(y[[i]], v[[i]], method="DL"), silent=TRUE)'
+    return in_r("metafor", code, y=pd.DataFrame(effects), v=pd.DataFrame(variances))
+
+
+def clusterboot(data):
+    """The same job: CLR, ten components and ten starts of k-means in each subsample."""
+    code = f"""
+        method <- function(data, ...) {{
+            z <- log(data + 1e-5); z <- scale(z - rowMeans(z), scale=FALSE)
+            fpc::kmeansCBI(z %*% eigen(crossprod(z), symmetric=TRUE)$vectors[, 1:10], krange=4, runs=10)
+        }}
+        fpc::clusterboot(as.matrix(x), B={RESAMPLES}, distances=FALSE, bootmethod="subset",
+                         subtuning=round(0.8 * nrow(x)), clustermethod=method, count=FALSE)"""
+    return in_r("fpc", code, x=data.table)
+
+
+# By name: what to prepare untimed, the job, and its peer with how many of the peer's runs count.
+JOBS = {
+    "LDA, ten starts": (None, fit("lda"), "scikit-learn, one start", sklearn_lda, 1),
+    "k-means": (None, fit("kmeans"), "scikit-learn", sklearn_fit(KMeans), 1),
+    "Gaussian mixture": (None, fit("gmm"), "scikit-learn", sklearn_fit(GaussianMixture), 1),
+    "ecotypes, with agreement": (
+        None,
+        lambda d, _: groups(d),
+        "one scikit-learn LDA fit",
+        sklearn_lda,
+        1,
+    ),
+    "permutation": (None, lambda d, _: contrast(d), "SciPy", scipy_permutations, 1),
+    "mann_whitney": (
+        None,
+        lambda d, _: contrast(d, method="mann_whitney"),
+        "SciPy",
+        scipy_ranks,
+        1,
+    ),
+    "linda": (None, lambda d, _: contrast(d, method="linda"), "MicrobiomeStat", linda, 1),
+    "inverse_variance": (
+        None,
+        lambda d, _: contrast(d, method="inverse_variance"),
+        "metafor",
+        metafor,
+        1,
+    ),
+    "guarded": (
+        groups,
+        lambda d, g: contrast(d, within=g),
+        "one scikit-learn LDA fit",
+        sklearn_lda,
+        1,
+    ),
+    "held_out_features": (
+        inside,
+        lambda _, t: methods.held_out_features(t),
+        "one scikit-learn LDA fit",
+        sklearn_lda,
+        1,
+    ),
+    "leave_one_feature_out": (
+        inside,
+        lambda _, t: methods.leave_one_feature_out(t),
+        "five scikit-learn LDA fits",
+        sklearn_lda,
+        5,
+    ),
+    "overlap_null": (inside, lambda _, t: methods.overlap_null(t), None, None, 0),
+    "calibration, 5 repeats": (
+        inside,
+        lambda _, t: methods.calibration(t, repeats=5),
+        None,
+        None,
+        0,
+    ),
+    "replication": (
+        inside,
+        lambda d, t: methods.replication(t, d.table, d.metadata, **ARMS, **d.design),
+        None,
+        None,
+        0,
+    ),
+    f"stability, {RESAMPLES} resamples": (
+        lambda d: groups(d, "kmeans"),
+        lambda d, g: methods.stability(
+            g, d.metadata, subject=d.subject, repeats=RESAMPLES, leave_out=0
+        ),
+        "fpc",
+        clusterboot,
+        1,
+    ),
+    "the whole audit": (
+        None,
+        lambda d, _: whole_audit(d),
+        "ten scikit-learn LDA fits",
+        sklearn_lda,
+        10,
+    ),
+}
+
+
+def ours(name, n):
+    prepare, job, *_ = JOBS[name]
+    warm_up = gut_like(400, 20)
+    contrast(warm_up, within=groups(warm_up), min_subjects=2)
+    data = gut_like(n)
+    return timed(job, data, prepare and prepare(data))[0]
+
+
+def measure():
+    """Set SIZES or JOBS in the environment, as lists with semicolons, to measure only some."""
+    rows, peers = [], {}
+    for name in os.environ.get("JOBS", ";".join(JOBS)).split(";"):
+        for size in os.environ.get("SIZES", ";".join(SIZES)).split(";"):
+            *_, peer, run_peer, times = JOBS[name]
+            if run_peer and (run_peer, size) not in peers:
+                peers[run_peer, size] = run_peer(gut_like(SIZES[size]))
+            theirs = run_peer and peers[run_peer, size] * times
+            rows.append(
+                race(name, f"{SIZES[size]:,}", *isolated(ours, name, SIZES[size]), peer, theirs)
+            )
+    return rows
