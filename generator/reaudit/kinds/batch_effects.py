@@ -111,10 +111,9 @@ def _ordination(record: Record) -> Any:
         for side in (-1, 1)
     ]
     tooltip = ["study:N", "class:N", "n_subjects:Q"]
+    subjects = charts.chart(record.rows("scores")).mark_point(size=12, opacity=0.4)
     return alt.layer(
-        charts.chart(record.rows("scores"))
-        .mark_point(size=12, opacity=0.4)
-        .encode(x, y, colour, shape),
+        *([subjects.encode(x, y, colour, shape)] if "scores" in record.tables else []),
         charts.chart(ends)
         .mark_line(strokeWidth=1, opacity=0.6)
         .encode(x, y, colour, detail="bar:N"),

@@ -256,7 +256,7 @@ class Classifier(OnData):
         ]
         axis = "AUC with 95% interval (dashed: chance)"
         return charts.stacked(
-            charts.intervals(areas, "Telling the classes apart", axis, colours, 0.5),
+            prediction.single_intervals(areas, "Telling the classes apart", axis, colours, 0.5),
             charts.bars(
                 shares,
                 "Accuracy",

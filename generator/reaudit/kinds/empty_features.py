@@ -38,7 +38,8 @@ class EmptyFeatures(OnData):
         "n_sample_wise": "Those whose values come from the sample alone; by other causes, "
         "`n_other_samples`, `n_leaked` and `n_unexplained`.",
         "features": "Per empty feature: `effect`, `ci_low`, `ci_high`, `p`, `q`, `call`; the `cause`; "
-        "`geometric_r2`, the share of it that the geometric mean explains; and `p_labels`.",
+        "`geometric_r2`, the share of it that the geometric mean explains; and with `transformed`, "
+        "`p_labels`.",
         **prediction.COHORT_RESULTS,
     }
 
@@ -105,7 +106,9 @@ class EmptyFeatures(OnData):
         ]
         colours = dict(zip([*_CAUSES, "constant"], palette, strict=True))
         axis = "Case minus control once transformed, with 95% interval"
-        return charts.intervals(rows, "Empty features, by what filled them", axis, colours)
+        return prediction.single_intervals(
+            rows, "Empty features, by what filled them", axis, colours
+        )
 
 
 KIND = EmptyFeatures

@@ -132,6 +132,14 @@ class PathwaySelection(OnData):
         )
         if self.pathway:
             yield from chosen(_OWN, "The pathway", self.chosen_from, used, inputs)
+            if self.chosen_from == "external":
+                yield Decision(
+                    what="Pathway",
+                    value=self.pathway,
+                    basis="fixed",
+                    detail="declared external",
+                    parameters=["pathway", "chosen_from"],
+                )
             return
         search = f"a search of {len(found.sets):,} sets"
         yield Decision(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field, WrapValidator, model_validator
 
 from reaudit.errors import AnalysisError, InputError, under, unknown
-from reaudit.kinds.base import Inputs, Kind, OnData, Upstream
+from reaudit.kinds.base import Inputs, Kind, OnData, Upstream, prediction
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Strict
 from reaudit.kinds.base.selection import Origin, chosen
 from reaudit.results.facts import Fact, ValuePath, covers
@@ -185,7 +185,7 @@ class PriorReuse(Kind):
             | {"low": part["ci_low"], "high": part["ci_high"]}
             for label, series, value, part in parts
         ]
-        return charts.intervals(
+        return prediction.single_intervals(
             rows, "The effect under each prior", "Mean, with 95% interval", colours
         )
 

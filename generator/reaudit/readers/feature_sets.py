@@ -17,7 +17,7 @@ def read_sets(path: Path, name: str) -> dict[str, list[str]]:
         )
     sets: dict[str, list[str]] = {}
     for line, owner, feature in sheet.cells.itertuples():
-        if not isinstance(owner, str) or not isinstance(feature, str):
+        if not owner or not feature:
             raise sheet.error("this row lacks its set or its feature", line)
         sets.setdefault(owner, []).append(feature)
     return sets

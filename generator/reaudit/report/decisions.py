@@ -18,7 +18,24 @@ _BASES = {
 }
 # Parameters that name the question or set the effort. Any other, of any kind, is a decision.
 _NO_DECISION = {
-    *("data", "of", "case", "control", "label", "x", "y", "value", "inputs", "names", "lineage"),
+    *(
+        "data",
+        "of",
+        "case",
+        "control",
+        "label",
+        "x",
+        "y",
+        "value",
+        "inputs",
+        "feature",
+        "group",
+        "variance",
+        "treated",
+        "untreated",
+        "names",
+        "lineage",
+    ),
     *("seed", "permutations", "starts", "repeats", "resamples", "splits", "folds", "draws"),
 }
 _LONGEST = 6

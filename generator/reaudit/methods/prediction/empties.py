@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
+from scipy import optimize, stats
 
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods.alignment import Columns, align
@@ -24,6 +24,7 @@ PROBE = "(added empty feature)"
 # What is left of a feature's variance when a fit is exact but for the rounding in a file.
 _EXACT = 1e-4
 _MOSTLY, _PROBES = 0.9, 5
+_WITNESSES, _FEWEST_ZEROS, _IN_STEP = 30, 3, 0.999
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,14 @@ def empty_features(
     if transformed is None:
         if raw.any(axis=0).all():
             raw, names = np.pad(raw, ((0, 0), (0, 1))), pd.Index([*names, PROBE], name="feature")
-        after, columns = clr(raw), np.arange(len(names))
-    else:
-        match = match_features(names, transformed.columns)
-        after = transformed.loc[cohort.data.table.index, list(match.values())].to_numpy(dtype=float)
-        columns = names.get_indexer(list(match))
+        empty = ~raw.any(axis=0)
+        features = _tested(cohort, clr(raw)[:, empty], names[empty], alpha)
+        # The transform is this function's own, so there is nothing to trace.
+        return EmptyFeatures(features.assign(cause="sample-wise", geometric_r2=1.0), cohort)
+
+    match = match_features(names, transformed.columns)
+    after = transformed.loc[cohort.data.table.index, list(match.values())].to_numpy(dtype=float)
+    columns = names.get_indexer(list(match))
     empty = ~raw[:, columns].any(axis=0)
     if not empty.any():
         raise AnalysisError(
@@ -84,6 +88,15 @@ def empty_features(
             "before your pipeline, and keep `min_prevalence` off the raw dataset"
         )
     values = after[:, empty]
+    features = _tested(cohort, values, names[columns[empty]], alpha)
+    zeros = raw[:, columns] == 0
+    tied = _zeros_tie(zeros, after)
+    in_step = tied or _zeros_in_step(zeros, after, cohort.study[cohort.subject])
+    causes = _causes(cohort, raw, values, alpha, tied=tied, in_step=in_step)
+    return EmptyFeatures(features.assign(**causes), cohort)
+
+
+def _tested(cohort: Cohort, values: np.ndarray, names: pd.Index, alpha: float) -> pd.DataFrame:
     cells = cohort.cells(cohort.means(values))
     if not cells:
         raise AnalysisError(
@@ -91,13 +104,11 @@ def empty_features(
         )
     pooled = pool(cells)
     tests = [pooled.effect, *interval(pooled.effect, pooled.se, pooled.df), _p(cells)]
-    features = feature_table(np.array(tests), names[columns[empty]], alpha)
-    causes = _causes(cohort, raw, values, _zeros_tie(raw[:, columns], after), alpha)
-    return EmptyFeatures(features.assign(**causes), cohort)
+    return feature_table(np.array(tests), names, alpha)
 
 
 def _causes(
-    cohort: Cohort, raw: np.ndarray, values: np.ndarray, tied: bool, alpha: float
+    cohort: Cohort, raw: np.ndarray, values: np.ndarray, alpha: float, *, tied: bool, in_step: bool
 ) -> dict[str, np.ndarray]:
     study, varies = cohort.study[cohort.subject], np.ptp(values, axis=0) > 1e-9
     centre = _log_geometric_mean(raw, values[:, varies], study)
@@ -118,13 +129,13 @@ def _causes(
             for parts in zip(*((cell.adjusted, cell.residuals) for cell in cells), strict=True)
         )
         share = 1 - ratio(np.asarray(after), np.asarray(before), otherwise=1)
-    # Where all of a sample's zeros got one value, an unknown sample-wise transform is the likelier
+    # Where all of a sample's zeros move together, an unknown sample-wise transform is the likelier
     # reason for a leftover association, unless the label explains nearly all that is left.
-    leaked = (q_values(p) < alpha) & (not tied or share > _MOSTLY)
+    leaked = (q_values(p) < alpha) & (not in_step or share > _MOSTLY)
     cause = np.select(
-        [~varies, overall < _EXACT, by_study < _EXACT, leaked, np.full(len(p), tied)],
-        ["constant", "sample-wise", "other samples", "labels", "sample-wise"],
-        "unexplained",
+        [~varies, overall < _EXACT, by_study < _EXACT, leaked],
+        ["constant", "sample-wise", "other samples", "labels"],
+        "sample-wise" if tied else "other samples" if in_step else "unexplained",
     )
     return {"cause": cause, "geometric_r2": np.where(varies, 1 - overall, np.nan), "p_labels": p}
 
@@ -136,11 +147,25 @@ def _p(cells: list[Cell]) -> np.ndarray:
     return two_sided_p(t, pooled.df)
 
 
-def _zeros_tie(raw: np.ndarray, after: np.ndarray) -> bool:
+def _zeros_tie(zeros: np.ndarray, after: np.ndarray) -> bool:
     """Whether each sample's zeros, in features that are present elsewhere too, share one value."""
-    zeros = np.ma.masked_where(raw > 0, after)
-    telling = ((raw == 0) & raw.any(axis=0)).any()
-    return bool(telling and zeros.ptp(axis=1).max() <= _EXACT * np.ptp(after))
+    spread = np.ma.masked_where(~zeros, after).ptp(axis=1).max()
+    return bool((zeros & ~zeros.all(axis=0)).any() and spread <= _EXACT * np.ptp(after))
+
+
+def _zeros_in_step(zeros: np.ndarray, after: np.ndarray, study: np.ndarray) -> bool:
+    """Whether other features' zeros keep the order of an empty one's, within each study.
+
+    They do after a sample-wise transform and any rescaling of features that is blind to the label.
+    """
+    empty = zeros.all(axis=0)
+    probe, agreement = after[:, empty][:, after[:, empty].std(axis=0).argmax()], []
+    for column in np.argsort(-zeros.sum(axis=0) * ~empty, kind="stable")[:_WITNESSES]:
+        for rows in (zeros[:, column] & (study == own) for own in np.unique(study)):
+            pair = np.array([probe[rows], after[rows, column]])
+            if not empty[column] and rows.sum() >= _FEWEST_ZEROS and np.ptp(pair, axis=1).all():
+                agreement.append(np.corrcoef(stats.rankdata(pair, axis=1))[0, 1])
+    return bool(agreement and np.mean(agreement) > _IN_STEP)
 
 
 def _log_geometric_mean(raw: np.ndarray, values: np.ndarray, study: np.ndarray) -> np.ndarray:

@@ -17,11 +17,13 @@ from reaudit.methods.prediction.cohort import Cohort
 from reaudit.methods.prediction.models import explained
 from reaudit.methods.scales import proportions
 
-_MOST_FEATURES, _MOST_LEAVES = 50, 16
+_MOST_FEATURES, _MOST_LEAVES = 50, 32
 # A rule must explain this many bits more than it takes to name it among all that were tried.
 _SPARE_BITS = 7
 _FEWEST_EXPECTED_ERRORS = 5
-_SLACK = 0.02
+_SLACK = 0.01
+# Of evenly spread values, an eighth lie within a quarter of the way from an end to the median.
+_FEWEST_AT_EDGE, _SHARE_AT_EDGE = 3, 0.07
 
 
 def label_rule(cohort: Cohort, columns: np.ndarray) -> str | None:
@@ -47,7 +49,8 @@ def _forms(cohort: Cohort) -> Iterator[np.ndarray]:
 
 
 def _by_cuts(values: np.ndarray, label: np.ndarray, names: pd.Index, tried: int) -> str | None:
-    bits = np.log2(tried * len(label)) + _SPARE_BITS
+    levels = [len(np.unique(column)) for column in values.T]
+    bits = np.log2(tried * max(levels)) + _SPARE_BITS
     tree = DecisionTreeClassifier(
         criterion="entropy",
         max_leaf_nodes=_MOST_LEAVES,
@@ -56,27 +59,38 @@ def _by_cuts(values: np.ndarray, label: np.ndarray, names: pd.Index, tried: int)
     ).fit(values, label)
     if (tree.predict(values) != label).sum() > _allowed(label):
         return None
-    first = values[:, tree.tree_.feature[0]]
-    if len(np.unique(first)) > 2 and not _through_bulk(first, first > tree.tree_.threshold[0]):
-        return None
-    used = np.unique(tree.tree_.feature[tree.tree_.feature >= 0])
-    return f"cutting {listed(sorted(names[used]))}"
+    nodes, reached = tree.tree_, tree.decision_path(values).toarray().astype(bool)
+    cuts = np.flatnonzero(nodes.feature >= 0)
+    for node in cuts:
+        column = values[reached[:, node], nodes.feature[node]]
+        right = reached[reached[:, node], nodes.children_right[node]]
+        if levels[nodes.feature[node]] > 2 and not _through_bulk(column, right):
+            return None
+    return f"cutting {listed(sorted(names[np.unique(nodes.feature[cuts])]))}"
 
 
 def _by_sum(values: np.ndarray, label: np.ndarray, names: pd.Index, tried: int) -> str | None:
     """Add the features up, strongest first, and look for classes that are ranges of the total."""
-    centred, counts = values - values.mean(axis=0), np.bincount(label)
-    information = -(counts * np.log2(counts / len(label))).sum()
-    for target in range(len(counts)) if len(counts) > 2 else [1]:
+    centred, classes = values - values.mean(axis=0), label.max() + 1
+    for target in range(classes) if classes > 2 else [1]:
         slopes = np.linalg.lstsq(centred, (label == target).astype(float))[0]
         order = np.argsort(-np.abs(slopes) * centred.std(axis=0), kind="stable")
-        totals = np.cumsum(values[:, order] * np.sign(slopes[order]), axis=1)
-        for size, total in enumerate(totals.T[1:], start=2):
-            if size * np.log2(2 * tried / size * np.e) + _SPARE_BITS > information:
-                break
-            if _ranges(total, label) and _through_bulk(total, label == target):
+        terms = (values[:, order] * np.sign(slopes[order])).T
+        for size, total in enumerate(np.cumsum(terms, axis=0)[1:], start=2):
+            if not _ranges(total, label) or not _through_bulk(total, label == target):
+                continue
+            # The other terms must do more than mend a few errors of the best one.
+            left = min(_bits_left(term, label == target) for term in terms[:size])
+            if left > (size - 1) * np.log2(2 * tried / size * np.e) + _SPARE_BITS:
                 return f"cutting the signed sum of {listed(sorted(names[order[:size]]))}"
     return None
+
+
+def _bits_left(values: np.ndarray, side: np.ndarray) -> float:
+    """What it takes to list the errors of the best cut of one feature, with `side` above it."""
+    ordered = side[np.argsort(values, kind="stable")].astype(int)
+    share = np.min((~side).sum() + np.cumsum(2 * ordered - 1)) / len(side)
+    return len(side) * special.entr([share, 1 - share]).sum() / np.log(2)
 
 
 def _ranges(total: np.ndarray, label: np.ndarray) -> bool:
@@ -89,14 +103,21 @@ def _allowed(label: np.ndarray) -> float:
 
 
 def _through_bulk(values: np.ndarray, side: np.ndarray) -> bool:
-    """Whether two normal classes like these would have overlapped, on a plain and a log scale."""
+    """Whether both sides crowd up to the cut, and two normal classes like them would overlap."""
+    side = side if values[side].mean() > values[~side].mean() else ~side
     forms = [values]
-    for signed in (values, -values):
-        if signed.min() >= 0:
-            forms.append(np.log(signed + signed[signed > 0].min()))
+    if values.min() >= 0:
+        forms.append(np.log(values + values[values > 0].min()))
     for form in forms:
         a, b = form[side], form[~side]
         distance = abs(a.mean() - b.mean()) / max(a.std() + b.std(), 1e-12)
         if len(form) * special.ndtr(-distance) < _FEWEST_EXPECTED_ERRORS:
             return False
-    return True
+    return any(_crowded(form[side]) and _crowded(-form[~side]) for form in forms)
+
+
+def _crowded(values: np.ndarray) -> bool:
+    """Whether the values stay dense down to their least, instead of thinning to a tail."""
+    depth = values - values.min()
+    near = np.sum(depth <= np.median(depth) / 4)
+    return bool(near >= max(_FEWEST_AT_EDGE, _SHARE_AT_EDGE * len(values)))

@@ -8,8 +8,6 @@ from scipy import optimize, special, stats
 
 from reaudit.methods.inference import permutation_p
 
-_TIED = 1e-12
-
 
 @dataclass(frozen=True)
 class Performance:
@@ -44,7 +42,7 @@ def auc(scores: np.ndarray, labels: np.ndarray, study: np.ndarray) -> tuple[np.n
     if not (used := weight > 0).any():
         return np.full(len(labels), np.nan), np.nan
     variance = (1 / (12 * weight[used])).sum() / used.sum() ** 2
-    return 0.5 + (excess[:, used] / weight[used]).mean(axis=1), variance
+    return (0.5 + (excess[:, used] / weight[used]).mean(axis=1)).round(12) + 0.0, variance
 
 
 def performance(
@@ -118,4 +116,4 @@ def by_study(
 
 
 def _p(values: np.ndarray) -> float:
-    return float(permutation_p((values[1:] >= values[0] - _TIED).sum(), len(values) - 1))
+    return float(permutation_p((values[1:] >= values[0]).sum(), len(values) - 1))

@@ -1,0 +1,217 @@
+"""The prediction kinds against the libraries that would otherwise do their jobs.
+
+Peers get their input ready-made, as one scaled row per subject. A peer that would take many minutes
+runs a few permutations, and its time is scaled up in proportion.
+"""
+
+import warnings
+
+import gseapy
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.spatial.distance import pdist
+from skbio import DistanceMatrix
+from skbio.stats.composition import clr
+from skbio.stats.distance import permanova
+from sklearn import model_selection
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from reaudit.methods import simulate_cohorts
+from reaudit.methods.alignment import align
+from reaudit.methods.prediction.batches import batch_effects
+from reaudit.methods.prediction.cohort import cohort_of
+from reaudit.methods.prediction.empties import empty_features
+from reaudit.methods.prediction.logistic import C_GRID, INNER_FOLDS
+from reaudit.methods.prediction.pathways import pathway_selection
+from reaudit.methods.prediction.priors import prior_reuse
+from reaudit.methods.prediction.timing import marker_timing
+from reaudit.methods.prediction.validation import classifier
+from reaudit.methods.simulators.treatments import simulate_treatments
+from reaudit.readers.dataset import Dataset
+from tests.benchmarks.timing import isolated, race, timed
+from tests.public_data import CROHNS, FOLDER, gut
+
+ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
+SIZES = {"small": (200, 100), "usual": (8490, 335), "large": (84_900, 335)}
+STUDIES = {"cv": "leave_one_study_out"}
+TREATMENT = {
+    "case": {"phenotype": "resistant"},
+    "control": {"phenotype": "sensitive"},
+    "untreated": {"condition": "untreated"},
+    "treated": {"condition": "treated"},
+}
+
+
+def ibd_16s():
+    counts, metadata = (
+        pd.read_csv(FOLDER / "ibd_16s" / f"{name}.tsv.gz", sep="\t", index_col=0, low_memory=False)
+        for name in ("genus_counts", "metadata")
+    )
+    stool = metadata[metadata["sample_type"] == "stool"]
+    subject = ("dataset_name", "subject_accession")
+    return Dataset(counts.T.loc[stool.index], stool, subject, ("dataset_name",))
+
+
+def load(size, job=""):
+    """A dataset, and the selectors of its arms."""
+    if size == "ibd":
+        return gut("ibd"), CROHNS
+    if size == "ibd_16s":
+        return ibd_16s(), {"case": {"disease": "CD"}, "control": {"disease": "control"}}
+    samples, features = SIZES[size]
+    if job == "marker_timing":
+        return simulate_treatments(subjects=samples // 4, features=features), TREATMENT
+    return simulate_cohorts(studies=5, subjects=samples // 10, features=features, effect=0.3), ARMS
+
+
+def sets_of(features):
+    rng = np.random.default_rng(0)
+    return {f"set_{i}": list(rng.choice(features, 15, replace=False)) for i in range(50)}
+
+
+def ours(job, size, options):
+    """Processor seconds, and words for the input. The first call loads what Python loads lazily."""
+    method = {
+        f.__name__: f
+        for f in (classifier, batch_effects, marker_timing, pathway_selection, empty_features)
+    }[job]
+    for own, warming in (("small", True), (size, False)):
+        data, arms = load(own, job)
+        more = {"sets": sets_of(data.table.columns)} if job == "pathway_selection" else {}
+        more |= {} if warming else options
+        seconds, found = timed(method, data.table, data.metadata, **arms, **data.design, **more)
+    return seconds, found.cohort.values.shape, getattr(found, "auc", None)
+
+
+def prepared(size):
+    data, arms = load(size)
+    cohort = cohort_of(align(data.table, data.metadata, **data.design), **arms)
+    return cohort.means(cohort.scaled), cohort
+
+
+def scikit_learn(size, draws, of=99, forest=False):
+    values, cohort = prepared(size)
+    model = model_selection.GridSearchCV(
+        make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+        {"logisticregression__C": C_GRID},
+        scoring="neg_log_loss",
+        cv=INNER_FOLDS,
+    )
+    with warnings.catch_warnings(action="ignore"):
+        seconds, _ = timed(
+            model_selection.permutation_test_score,
+            RandomForestClassifier() if forest else model,
+            values,
+            cohort.label,
+            groups=cohort.study,
+            cv=model_selection.LeaveOneGroupOut(),
+            n_permutations=draws,
+            scoring="accuracy",
+        )
+    return seconds * (of + 1) / (draws + 1)
+
+
+def scikit_bio(size, draws):
+    """The kind's three tests: study, phenotype, and the naive one."""
+    values, cohort = prepared(size)
+    once, distances = timed(lambda: DistanceMatrix(pdist(values), validate=False))
+    factors = (cohort.study, cohort.label, cohort.label)
+    fixed, full = (
+        sum(timed(permanova, distances, factor, permutations=n)[0] for factor in factors)
+        for n in (0, draws)
+    )
+    return once + fixed + (full - fixed) * 999 / draws
+
+
+def gsea(size, draws):
+    values, cohort = prepared(size)
+    table = pd.DataFrame(values.T, cohort.features, map(str, range(len(values))))
+    options = {"gene_sets": sets_of(cohort.features), "min_size": 3, "threads": 1, "outdir": None}
+    classes = list(cohort.classes[cohort.label])
+    once, full = (
+        timed(gseapy.gsea, table, cls=classes, permutation_num=n, **options)[0] for n in (1, draws)
+    )
+    return once + (full - once) * 1998 / (draws - 1)
+
+
+def t_tests(size):
+    """Complete pairs in one study need no more than three Welch tests."""
+    data, _ = load(size, "marker_timing")
+
+    def job():
+        wide = data.table.set_index(
+            [data.metadata[c] for c in ("condition", "phenotype", "subject")]
+        )
+        before, after = wide.loc["untreated"], wide.loc["treated"]
+        for part in (before, after, after - before):
+            test = stats.ttest_ind(part.loc["resistant"], part.loc["sensitive"], equal_var=False)
+            test.confidence_interval(), stats.false_discovery_control(test.pvalue)
+
+    return min(timed(job)[0] for _ in range(2))
+
+
+def clr_test(size):
+    data, _ = load(size)
+
+    def job():
+        values = clr(data.table.assign(empty=0.0) + 1e-5)[:, -1]
+        case = (data.metadata["diagnosis"] == "case").to_numpy()
+        stats.ttest_ind(values[case], values[~case], equal_var=False)
+
+    return min(timed(job)[0] for _ in range(2))
+
+
+def posteriors(count):
+    priors = {f"prior_{i}": (i, 1) for i in range(count)}
+    return min(timed(prior_reuse, 2, 1, priors)[0] for _ in range(3))
+
+
+def row(job, size, options, peer=None, theirs=None, detail=""):
+    (seconds, (samples, features), auc), peak = isolated(ours, job, size, options)
+    name = f"{size}, " * (size not in SIZES)
+    scored = f" (AUC {auc:.2f})" if size not in SIZES else ""
+    return race(
+        job + detail + scored, f"{name}{samples:,} × {features}", seconds, peak, peer, theirs
+    )
+
+
+def classifiers():
+    peer = "GridSearchCV, permutation_test_score"
+    yield row("classifier", "ibd", STUDIES, peer, scikit_learn("ibd", 99))
+    yield row("classifier", "ibd_16s", STUDIES, peer, scikit_learn("ibd_16s", 99))
+    for size, draws in (("small", 9), ("usual", 2), ("large", 1)):
+        yield row(
+            "classifier",
+            size,
+            STUDIES,
+            f"The same, from {draws + 1} draws",
+            scikit_learn(size, draws),
+        )
+    forest = STUDIES | {"model": "random_forest", "permutations": 19}
+    theirs = scikit_learn("small", 19, of=19, forest=True)
+    yield row(
+        "classifier", "small", forest, "permutation_test_score", theirs, ", forest, 19 shuffles"
+    )
+
+
+def others():
+    yield row("batch_effects", "small", {}, "scikit-bio permanova", scikit_bio("small", 999))
+    yield row("batch_effects", "usual", {}, "The same, from 49 draws", scikit_bio("usual", 49))
+    yield row("batch_effects", "large", {}, "The same needs 58 GB")
+    for size, draws in (("small", 1999), ("usual", 200), ("large", 30)):
+        peer = "GSEApy" if size == "small" else f"The same, from {draws} draws"
+        yield row("pathway_selection", size, {}, peer, gsea(size, draws))
+    for size in SIZES:
+        yield row("marker_timing", size, {}, "pandas, SciPy ttest_ind", t_tests(size))
+    for size in SIZES:
+        yield row("empty_features", size, {}, "scikit-bio clr, SciPy ttest_ind", clr_test(size))
+    for count in (2, 20, 200):
+        yield race("prior_reuse", f"{count} priors", *isolated(posteriors, count))
+
+
+def measure():
+    return [*classifiers(), *others()]
