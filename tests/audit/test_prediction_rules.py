@@ -6,6 +6,7 @@ import re
 import pytest
 
 from reaudit.kinds import kind
+from reaudit.methods.simulators.predictors import simulate_predictors
 from reaudit.report.decisions import decisions
 from reaudit.report.wiki import Wiki
 from tests.lab import ARMS, Lab, rules
@@ -27,6 +28,9 @@ strong: {{simulate: {{{GENES}, effect: 6}}}}
 marked: {{simulate: {{model: markers, genomes: 200}}}}
 treated: {{simulate: {{model: treatments, subjects: 10, features: 12, innate: 2, reactive: 2, effect: 3}}}}
 few_treated: {{simulate: {{model: treatments, subjects: 9, features: 12}}}}
+unnamed: {{table: t.csv, metadata: m.csv}}
+named: {{from: unnamed, subject: subject}}
+blocked: {{from: unnamed, block: subject}}
 sparse: {{simulate: {{model: sparse_counts}}}}
 logged: {{simulate: {{model: sparse_counts, step: clr}}}}
 blind: {{simulate: {{model: sparse_counts, step: blind_correction}}}}
@@ -57,12 +61,14 @@ ANALYSES = {
     "disjoint": f"{DIAGNOSE}, data: first, validate_on: third, features: [species_01, species_02], chosen_from: early",
     "retested": f"{DIAGNOSE}, data: third, features: species_01, chosen_from: early",
     "published": f"{DIAGNOSE}, data: first, features: species_01, chosen_from: external",
-    "defined": f"{PREDICT}, data: marked, label: cohort",
-    "vouched": f"{PREDICT}, data: marked, label: cohort, label_from: external",
+    "defined": f"{PREDICT}, data: marked, label: kit",
+    "vouched": f"{PREDICT}, data: marked, label: kit, label_from: external",
     "observed": f"{PREDICT}, data: marked, label: compartment",
     "declared": f"{PREDICT}, data: marked, label: compartment, label_from: marker_01",
-    "without": f"{PREDICT}, data: marked, label: cohort, label_from: marker_01, features: marker_20, chosen_from: external",
+    "without": f"{PREDICT}, data: marked, label: kit, label_from: marker_01, features: marker_20, chosen_from: external",
     "clustered": f"{PREDICT}, data: demo, label: groups",
+    **{name: f"{DIAGNOSE}, data: {name}" for name in ("unnamed", "named", "blocked")},
+    **{f"{name}_sets": f"{PATHWAYS}, data: {name}" for name in ("unnamed", "named", "blocked")},
     "batches": f"kind: batch_effects, data: uneven, {ARMS}",
     "inseparable": f"kind: batch_effects, data: apart, {ARMS}",
     "search": f"{PATHWAYS}, data: genes",
@@ -149,8 +155,13 @@ CORPUS = {
         ],
     ),
     "repeated-subjects": (
-        ["repeated.naive.auc > 0", "repeated.naive.accuracy > 0"],
-        ["repeated.auc > 0", "plain.naive.auc > 0"],
+        [
+            "repeated.naive.auc > 0",
+            "repeated.naive.accuracy > 0",
+            "blocked.naive.auc > 0",
+            "blocked_sets.p < 2",
+        ],
+        ["repeated.auc > 0", "blocked.auc > 0", "named_sets.p < 2", "plain.naive.auc > 0"],
     ),
     "study-confounded": (
         [
@@ -194,6 +205,14 @@ CORPUS = {
             'clr.features.empty_1.cause == "sample-wise"',
         ],
     ),
+    "undeclared-design": (
+        ["unnamed.auc > 0", "unnamed_sets.p < 2"],
+        ["named.auc > 0", "blocked.auc > 0"],
+    ),
+    "imbalanced": (
+        ["named.auc > 0", "named_sets.p < 2"],
+        ["plain.auc > 0", "named.n_subjects > 0"],
+    ),
     "naive-evidence": (
         ["search.naive.p < 2", "timing.naive.n_reactive >= 0"],
         ["search.p < 2", "timing.n_reactive >= 0"],
@@ -220,6 +239,10 @@ IDS = {
 def document(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("prediction"))
     lab.write("findings/datasets.yml", DATASETS)
+    data = simulate_predictors(subjects=60, features=12, samples_per_subject=2)
+    abroad = (data.metadata["diagnosis"] == "case") & (data.subjects > "subject_0_05")
+    lab.write("t.csv", data.table.to_csv(index_label="id"))
+    lab.write("m.csv", data.metadata.assign(country=abroad).to_csv(index_label="id"))
     sets = [
         [name, "", *(f"gene_{4 * i + j + 1:02}" for j in range(4))] for i, name in enumerate("ABC")
     ]

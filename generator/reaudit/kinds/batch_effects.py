@@ -62,6 +62,9 @@ class BatchEffects(OnData):
         )
         facts = [
             *prediction.pooled_facts(found.cohort),
+            *prediction.block_facts(
+                [("study",), ("phenotype",), ("naive",)], data.only(found.cohort.data.table.index)
+            ),
             *prediction.cohort_facts([("phenotype",)], found.cohort),
             prediction.scale_decision(found.cohort, "all samples"),
         ]
@@ -69,7 +72,14 @@ class BatchEffects(OnData):
             [self.label] if self.label else sorted({*(self.case or ()), *(self.control or ())})
         )
         return prediction.result_of(
-            found.cohort, data, values, summary, [found.why_missing], outcome=outcome, facts=facts
+            found.cohort,
+            data,
+            values,
+            summary,
+            [found.why_missing],
+            about=[("phenotype",)],
+            outcome=outcome,
+            facts=facts,
         )
 
     @staticmethod

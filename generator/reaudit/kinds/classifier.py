@@ -13,7 +13,7 @@ from reaudit.kinds.base.contrast_facts import grouped
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Selector, Several
 from reaudit.kinds.base.prediction import NAIVE, Features, FeaturesOrigin, Scale
-from reaudit.kinds.base.selection import validated
+from reaudit.kinds.base.selection import chosen, validated
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.selection import ChosenWithOutcome, LabelDefined
@@ -117,6 +117,7 @@ class Classifier(OnData):
             data.metadata,
             label=label,
             select=self.select or None,
+            block=data.block,
             **data.design,
             **self.model_dump(include=own),
         )
@@ -143,16 +144,14 @@ class Classifier(OnData):
             with under("validate_on"):
                 aliases = {**data.aliases, **other.aliases}
                 tested = found.validate(
-                    other.table, other.metadata, **other.design, aliases=aliases
+                    other.table, other.metadata, **other.design, block=other.block, aliases=aliases
                 )
             values["validation"] = {k: v for k, v in vars(tested).items() if k != "cohort"}
             assert tested.cohort is not None
             unseen = other.only(tested.cohort.data.table.index)
             facts.append(validated(_VALIDATION, unseen, used))
             facts += prediction.cohort_facts(_VALIDATION, tested.cohort)
-            facts += prediction.list_facts(
-                _VALIDATION, self.features, self.chosen_from, unseen, inputs
-            )
+            facts += chosen(_VALIDATION, "The features", self.chosen_from, unseen, inputs)
             if not tested.cohort.mixed.any():
                 notes.append(f"No study in {other.name} holds two classes, so it has no AUC.")
         return prediction.result_of(
@@ -162,6 +161,7 @@ class Classifier(OnData):
             _summary(found),
             notes,
             others,
+            about=_SOUND,
             outcome=self._outcome(),
             facts=facts,
             tags=dict.fromkeys(("auc", "lowest_auc", "highest_auc"), "score")
@@ -176,8 +176,9 @@ class Classifier(OnData):
 
     def _facts(self, found: validation.Classifier, used: Dataset, inputs: Inputs) -> Iterator[Fact]:
         yield from prediction.pooled_facts(found.cohort)
+        yield from prediction.block_facts([*NAIVE, ("features",), ("panel", "n_reproducing")], used)
         yield from prediction.cohort_facts(_SOUND, found.cohort)
-        yield from prediction.list_facts(_SOUND, self.features, self.chosen_from, used, inputs)
+        yield from chosen(_SOUND, "The features", self.chosen_from, used, inputs)
         if self.select and min(self.select) < len(found.predictors):
             yield ChosenWithOutcome(
                 about=_NAIVE_SCORES,

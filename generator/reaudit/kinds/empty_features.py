@@ -65,6 +65,7 @@ class EmptyFeatures(OnData):
         )
         facts = [
             *prediction.cohort_facts(_ASSOCIATION, found.cohort),
+            *prediction.block_facts(_ASSOCIATION, data.only(found.cohort.data.table.index)),
             LabelsInTransform(
                 about=_ASSOCIATION, dataset=name, n_empty=len(features), n_leaked=counts["n_leaked"]
             ),
@@ -89,6 +90,7 @@ class EmptyFeatures(OnData):
             values | counts,
             summary,
             others=others,
+            about=_ASSOCIATION,
             outcome=sorted({*self.case, *self.control}),
             facts=facts,
             tags={"n_leaked": "discoveries"},

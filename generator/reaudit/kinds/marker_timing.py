@@ -10,6 +10,7 @@ from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.contrast_facts import support_facts
 from reaudit.kinds.base.parameters import Selector
 from reaudit.kinds.base.prediction import Features, FeaturesOrigin, Scale
+from reaudit.kinds.base.selection import chosen
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
@@ -67,7 +68,8 @@ class MarkerTiming(OnData):
         smaller = found.design.groupby("study").min()
         facts = [
             *support_facts(_SOUND, smaller, studies=bool(data.study)),
-            *prediction.list_facts(_SOUND, self.features, self.chosen_from, used, inputs),
+            *chosen(_SOUND, "The features", self.chosen_from, used, inputs),
+            *prediction.block_facts(_SOUND, used),
             prediction.scale_decision(found.cohort, "all samples"),
         ]
         summary = (
@@ -80,6 +82,7 @@ class MarkerTiming(OnData):
             data,
             values,
             summary,
+            about=_SOUND,
             outcome=sorted({*self.case, *self.control}),
             facts=facts,
             tags=dict.fromkeys(_COUNTS, "discoveries") | {"timing": "call"},

@@ -112,6 +112,7 @@ class PathwaySelection(OnData):
             data,
             values,
             summary,
+            about=_SOUND,
             outcome=sorted({*self.case, *self.control}),
             facts=list(self._facts(found, used, inputs)),
         )
@@ -120,6 +121,7 @@ class PathwaySelection(OnData):
         self, found: pathways.PathwaySelection, used: Dataset, inputs: Inputs
     ) -> Iterator[Fact]:
         yield from prediction.cohort_facts(_SOUND, found.cohort)
+        yield from prediction.block_facts(_SOUND, used)
         yield prediction.scale_decision(found.cohort, "all samples")
         yield from chosen(_SOUND, "The sets", self.sets_from, used, inputs)
         yield Decision(
@@ -132,14 +134,6 @@ class PathwaySelection(OnData):
         )
         if self.pathway:
             yield from chosen(_OWN, "The pathway", self.chosen_from, used, inputs)
-            if self.chosen_from == "external":
-                yield Decision(
-                    what="Pathway",
-                    value=self.pathway,
-                    basis="fixed",
-                    detail="declared external",
-                    parameters=["pathway", "chosen_from"],
-                )
             return
         search = f"a search of {len(found.sets):,} sets"
         yield Decision(

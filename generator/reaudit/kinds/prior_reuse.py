@@ -11,9 +11,10 @@ from pydantic import Field, WrapValidator, model_validator
 
 from reaudit.errors import AnalysisError, InputError, under, unknown
 from reaudit.kinds.base import Inputs, Kind, OnData, Upstream, prediction
+from reaudit.kinds.base.checks import inherited
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Strict
 from reaudit.kinds.base.selection import Origin, chosen
-from reaudit.results.facts import Fact, ValuePath, covers
+from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.prediction import PriorFromOutcome
 from reaudit.results.records import Lineage, Record, Result
@@ -133,7 +134,7 @@ class PriorReuse(Kind):
         assert isinstance(upstream.params, OnData)
         about = [("estimate",), *(("priors", "*", name) for name in _POSTERIOR)]
         lineage = upstream.record.lineage
-        facts = [replace(f, about=about) for f in lineage.facts if covers(f.about, self._path)]
+        facts = list(inherited(upstream.record, self._path, about))
         data = upstream.params.dataset(inputs)
         data = data.only(data.table.index.intersection(upstream.private["samples"]))
         return *self._effect(upstream), data, replace(lineage, facts=facts, filtered={}, tags={})

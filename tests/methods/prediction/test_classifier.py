@@ -97,6 +97,16 @@ def test_the_label_mean_scores_only_without_rebalancing(samples):
     assert {tuple(fold.class_counts) for fold in found.fitted} == {(6, 7)}
 
 
+def test_subjects_of_one_block_are_held_out_and_shuffled_together():
+    runs = []
+    for seed in range(8):
+        data = simulate_predictors(subjects=30, features=100, samples_per_subject=4, seed=seed)
+        runs.append(fit(replace(data, subject=()), block="subject"))
+    assert np.mean([run.naive.auc for run in runs]) > 0.95
+    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 7
+    assert np.mean([run.ci_high - run.ci_low for run in runs]) > 0.35
+
+
 def test_k_folds_are_rebalanced_too():
     found = fit(simulate_predictors(subjects=43, features=5, studies=2, classes=3))
     assert found.label_mean_auc == 0.5

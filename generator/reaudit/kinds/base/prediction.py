@@ -9,13 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base import left_out, lineage_of
 from reaudit.kinds.base.contrast_facts import support_facts
 from reaudit.kinds.base.parameters import Several
-from reaudit.kinds.base.selection import Origin, chosen
+from reaudit.kinds.base.selection import Origin
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
-from reaudit.results.facts.design import AcrossStudies, Arms, SamplesAsUnits
+from reaudit.results.facts.design import (
+    AcrossStudies,
+    Arms,
+    SamplesAsUnits,
+    Unadjusted,
+    UndeclaredColumn,
+)
 from reaudit.results.records import Result
 
 if TYPE_CHECKING:
@@ -71,6 +77,32 @@ def cohort_facts(about: Sequence[ValuePath], cohort: Cohort) -> Iterator[Fact]:
     yield Arms(about=about, smallest=cohort.counts[cohort.mixed].sum(axis=0).min())
 
 
+def block_facts(about: Sequence[ValuePath], data: Dataset) -> Iterator[Fact]:
+    """These values take subjects as independent, which those of one block are not."""
+    if data.block:
+        yield SamplesAsUnits(
+            about=about, n_samples=data.subjects.nunique(), n_subjects=data.blocks.nunique()
+        )
+
+
+def _hidden_design(
+    about: Sequence[ValuePath], cohort: Cohort, data: Dataset, outcome: Sequence[str]
+) -> Iterator[Fact]:
+    """What the metadata shows and the analysis was not told."""
+    import pandas as pd
+
+    from reaudit.methods.evidence.design_checks import separating, undeclared
+
+    used = {*outcome, *data.subject, *data.study, *data.block}
+    for role, column, levels in undeclared(data, used):
+        yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
+    if len(cohort.classes) == 2 and cohort.mixed.any():
+        case = pd.Series(cohort.label[cohort.subject] == 1, data.table.index)
+        for column, study, separation in separating(data, case, used):
+            place = study if data.study else "the data"
+            yield Unadjusted(about=about, column=column, study=place, separation=separation)
+
+
 def _across(about: Sequence[ValuePath], cohort: Cohort) -> AcrossStudies:
     """The class that is spread most unlike the others stands as the cases."""
     inside = cohort.counts
@@ -78,28 +110,6 @@ def _across(about: Sequence[ValuePath], cohort: Cohort) -> AcrossStudies:
     unlike = abs(inside / inside.sum(axis=0) - rest / rest.sum(axis=0)).sum(axis=0)
     code = unlike.argmax() if len(unlike) > 2 else 1
     return AcrossStudies(about=about, cases=list(inside[:, code]), controls=list(rest[:, code]))
-
-
-def list_facts(
-    about: Sequence[ValuePath],
-    features: Sequence[str],
-    origin: str | None,
-    data: Dataset,
-    inputs: Inputs,
-) -> Iterator[Fact]:
-    """Where a typed list of features came from."""
-    if not features:
-        return
-    selections = list(chosen(about, "The features", origin, data, inputs))
-    yield from selections
-    if not selections:
-        yield Decision(
-            what="Features",
-            value=f"{len(features):,} listed",
-            basis="fixed" if origin == "external" else "estimated",
-            detail="declared external" if origin == "external" else f"from {origin}",
-            parameters=["features", "chosen_from"],
-        )
 
 
 def scale_decision(cohort: Cohort, fitted_on: str) -> Decision:
@@ -120,10 +130,19 @@ def result_of(
     summary: str,
     notes: Sequence[str | None] = (),
     others: Sequence[Dataset] = (),
+    *,
+    about: Sequence[ValuePath],
+    outcome: Sequence[str],
+    facts: Sequence[Fact],
     **lineage: Any,
 ) -> Result:
-    """The result of an analysis that saw the outcome of the `cohort`, a part of the dataset `whole`."""
+    """The result of an analysis that saw the outcome of the `cohort`, a part of `whole`.
+
+    `about` lists its sound values.
+    """
     samples = cohort.data.table.index
+    used = whole.only(samples)
+    facts = [*facts, *_hidden_design(about, cohort, used, outcome)]
     counted = {
         "n_subjects": len(cohort.label),
         "design": cohort.design,
@@ -131,7 +150,7 @@ def result_of(
     }
     return Result(
         counted | dict(values),
-        lineage_of(whole.only(samples), *others, **lineage),
+        lineage_of(used, *others, outcome=outcome, facts=facts, **lineage),
         summary,
         [note for note in notes if note],
         {"samples": list(samples)},

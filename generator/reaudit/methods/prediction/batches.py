@@ -14,7 +14,7 @@ from reaudit.methods.inference import interval, permutation_p
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
     Cohort,
-    blocks,
+    batches_of,
     cohort_of,
     shuffled,
     subject_means,
@@ -129,8 +129,8 @@ def _term(
     left = _residuals(values, strata)
     fit = whiten @ design.T @ left
     explained, hits = np.sum(fit**2), 0
-    for block in blocks(draws, max(len(values), len(levels) * values.shape[1]), 500_000):
-        rows = shuffled(factor, strata, block.stop - block.start, rng)
+    for some in batches_of(draws, max(len(values), len(levels) * values.shape[1]), 500_000):
+        rows = shuffled(factor, strata, some.stop - some.start, rng)
         null = np.sum((whiten @ _level_sums(left, rows, len(levels))) ** 2, axis=(1, 2))
         hits += np.sum(null >= explained * (1 - 1e-9))
 

@@ -64,6 +64,12 @@ class Cohort:
         return self.data.table.columns.rename("feature")
 
     @cached_property
+    def block(self) -> np.ndarray:
+        """Per subject, a code for its block; its own, where there are none."""
+        first = np.unique(self.subject, return_index=True)[1]
+        return pd.factorize(self.data.blocks.iloc[first], sort=True)[0]
+
+    @cached_property
     def counts(self) -> np.ndarray:
         """Subjects, as studies × classes."""
         shape = len(self.studies), len(self.classes)
@@ -117,6 +123,8 @@ def cohort_of(
     """Keep the samples with a complete profile and a label, counting the others."""
     data, labels = _labelled(data, case, control, label)
     data, scale = _complete(data, scale)
+    if data.block:
+        data = data.keep(data.blocks.notna(), "no block")
     classes = labels[data.table.index].groupby(data.subjects).transform("nunique")
     data = data.keep(
         classes == 1, "subject in both arms" if label is None else "subject in several classes"
@@ -148,7 +156,7 @@ def shuffled(values: np.ndarray, strata: np.ndarray, draws: int, rng: Any) -> np
     return rows
 
 
-def blocks(total: int, cost: int, budget: int = 2_000_000) -> Iterator[slice]:
+def batches_of(total: int, cost: int, budget: int = 2_000_000) -> Iterator[slice]:
     """Cut `total` items, of `cost` numbers each, into runs that fit in memory."""
     step = max(1, budget // cost)
     return (slice(start, min(start + step, total)) for start in range(0, total, step))

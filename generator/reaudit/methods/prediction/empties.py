@@ -158,7 +158,7 @@ def _zeros_in_step(zeros: np.ndarray, after: np.ndarray, study: np.ndarray) -> b
 
     They do after a sample-wise transform and any rescaling of features that is blind to the label.
     """
-    empty = zeros.all(axis=0)
+    empty = zeros.sum(axis=0) == len(zeros)
     probe, agreement = after[:, empty][:, after[:, empty].std(axis=0).argmax()], []
     for column in np.argsort(-zeros.sum(axis=0) * ~empty, kind="stable")[:_WITNESSES]:
         for rows in (zeros[:, column] & (study == own) for own in np.unique(study)):

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from reaudit.methods.inference import ratio
-from reaudit.methods.prediction.cohort import blocks
+from reaudit.methods.prediction.cohort import batches_of
 from reaudit.methods.prediction.splits import stratified_folds
 
 C_GRID = (0.001, 0.01, 0.1, 1.0)
@@ -66,10 +66,10 @@ class Ridge:
     ) -> Iterator[tuple[slice, "_Fits"]]:
         n, width = self.n_training, self.values.shape[1]
         if size >= width:
-            for rows in blocks(len(labels), n * self.n_classes, _BUDGET):
+            for rows in batches_of(len(labels), n * self.n_classes, _BUDGET):
                 yield rows, _Fits(*self._whole, labels[rows], training[rows], self.n_classes)
             return
-        for rows in blocks(len(labels), max(n * size, width * self.n_classes)):
+        for rows in batches_of(len(labels), max(n * size, width * self.n_classes)):
             strength = self._explained(labels[rows], training[rows])
             top = np.argpartition(strength, -size, axis=1)[:, -size:]
             rotated = _rotated(self._columns[top], n)

@@ -13,7 +13,7 @@ from reaudit.methods.inference import permutation_p, ratio
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
     Cohort,
-    blocks,
+    batches_of,
     cohort_of,
     shuffled,
     subject_means,
@@ -102,16 +102,16 @@ def pathway_selection(
         return ratio(effects(strength), strength.std(axis=1, keepdims=True), otherwise=0)
 
     def shuffles(draws: int) -> Iterator[np.ndarray]:
-        for block in blocks(draws, max(*values.shape, len(names))):
-            yield enrichment(shuffled(exposure, cohort.study, block.stop - block.start, rng))
+        for batch in batches_of(draws, max(*values.shape, len(names))):
+            yield enrichment(shuffled(exposure, cohort.study, batch.stop - batch.start, rng))
 
     # Separate shuffles put sets of any size and coherence on one scale.
     pilot = np.vstack(list(shuffles(_PILOT_DRAWS)))
     centre, spread = pilot.mean(axis=0), pilot.std(axis=0)
     score = ratio(enrichment(exposure[None])[0] - centre, spread, otherwise=0)
     own, searched = np.zeros((2, len(names)), int)
-    for block in shuffles(permutations):
-        null = ratio(block - centre, spread, otherwise=0) + 1e-9
+    for batch in shuffles(permutations):
+        null = ratio(batch - centre, spread, otherwise=0) + 1e-9
         own += (null >= score).sum(axis=0)
         searched += (null.max(axis=1, keepdims=True) >= score).sum(axis=0)
 

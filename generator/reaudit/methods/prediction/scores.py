@@ -30,19 +30,21 @@ def auc(scores: np.ndarray, labels: np.ndarray, study: np.ndarray) -> tuple[np.n
     rest. NaN where no study holds two classes.
     """
     targets = np.arange(scores.shape[2]) if scores.shape[2] > 2 else np.array([1])
-    excess, weight = np.zeros((len(labels), len(targets))), np.zeros(len(targets))
+    excess, weight = np.zeros((2, len(labels), len(targets)))
     for own in np.unique(study):
         rows = np.flatnonzero(study == own)
         for i, target in enumerate(targets):
             inside = labels[:, rows] == target
-            if pairs := inside[0].sum() * (~inside[0]).sum():
+            if (pairs := inside.sum(axis=1) * (~inside).sum(axis=1)).any():
                 ranks = stats.rankdata(scores[:, rows, target], axis=1) / (len(rows) + 1) - 0.5
                 excess[:, i] += (ranks * inside).sum(axis=1)
-                weight[i] += pairs / (len(rows) + 1)
-    if not (used := weight > 0).any():
+                weight[:, i] += pairs / (len(rows) + 1)
+    if not (used := weight[0] > 0).any():
         return np.full(len(labels), np.nan), np.nan
-    variance = (1 / (12 * weight[used])).sum() / used.sum() ** 2
-    return (0.5 + (excess[:, used] / weight[used]).mean(axis=1)).round(12) + 0.0, variance
+    variance = (1 / (12 * weight[0, used])).sum() / used.sum() ** 2
+    return (0.5 + (excess / np.maximum(weight, 1e-9))[:, used].mean(axis=1)).round(
+        12
+    ) + 0.0, variance
 
 
 def performance(

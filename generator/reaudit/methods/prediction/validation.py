@@ -26,6 +26,7 @@ from reaudit.methods.prediction.models import Model, kept, penalty
 from reaudit.methods.prediction.scores import Performance, auc, by_fold, by_study, performance
 from reaudit.methods.prediction.splits import rebalanced, stratified_folds
 from reaudit.methods.repeats import repeat
+from reaudit.readers.dataset import Dataset
 from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector
 
@@ -92,10 +93,11 @@ class Classifier(Performance):
         *,
         subject: Columns = None,
         study: Columns = None,
+        block: Columns = None,
         aliases: Mapping[str, str] | None = None,
     ) -> Validation:
         """Refit on the features that both tables hold, and predict the other table's subjects."""
-        ours, data = self.cohort, align(table, metadata, subject, study)
+        ours, data = self.cohort, _aligned(table, metadata, subject, study, block)
         names = match_features(ours.features, data.table.columns, aliases)
         columns = np.flatnonzero(pd.Index(list(names)).isin(self.predictors))
         if 2 * len(columns) < len(self.predictors):
@@ -114,7 +116,7 @@ class Classifier(Performance):
         pipeline = model.fit(ours.means(scale.transform(values)[:, columns]), ours.label)
         scores = model.scores(pipeline, theirs.means(scale.transform(theirs.values)[:, columns]))
         label = ours.classes.get_indexer(theirs.classes)[theirs.label]
-        labels = _with_shuffles(label, theirs.study, _VALIDATION_DRAWS, model.seed)
+        labels = _with_shuffles(label, theirs, _VALIDATION_DRAWS, model.seed)
         judged = performance(
             np.broadcast_to(scores, (len(labels), *scores.shape)), labels, theirs.study
         )
@@ -132,6 +134,7 @@ def classifier(
     label: str | pd.Series | None = None,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
     model: str | BaseEstimator = "logistic",
     grid: Mapping[str, Sequence[Any]] | None = None,
     select: int | Sequence[int] | None = None,
@@ -154,6 +157,7 @@ def classifier(
         case, control: Selectors for two classes; or
         label: a metadata column, or a Series by sample, with two classes or more.
         subject, study: Metadata columns.
+        block: Metadata columns for subjects that share a site, and so are held out together.
         model: "logistic" (ridge, with C tuned), "random_forest", or any scikit-learn classifier.
         grid: Parameters of your own classifier to tune, as for `GridSearchCV`.
         select: Keep this many features, by their F statistic. A list is tuned.
@@ -178,7 +182,7 @@ def classifier(
     if permutations < _FEWEST_PERMUTATIONS:
         raise InputError(f"give at least {_FEWEST_PERMUTATIONS}", key=("permutations",))
     outcome: dict[str, Any] = {"case": case, "control": control, "label": label}
-    cohort = cohort_of(align(table, metadata, subject, study), **outcome, scale=scale)
+    cohort = cohort_of(_aligned(table, metadata, subject, study, block), **outcome, scale=scale)
     columns = positions(features, cohort.features)
     learner = Model(model, _sizes(select, len(columns)), grid or {}, len(cohort.classes), seed)
     assigned, names = _assigned(cohort, cv, folds or _FOLDS, seed)
@@ -195,7 +199,7 @@ def classifier(
     if not cohort.mixed.any():
         return Classifier(**always, naive=naive(), why_missing=ONE_CLASS_EACH)
 
-    labels = _with_shuffles(cohort.label, cohort.study, permutations, seed)
+    labels = _with_shuffles(cohort.label, cohort, permutations, seed)
     _require_training(cohort, assigned, names, cv)
     fit = partial(fit_fold, cohort, columns, learner, labels, assigned)
     fitted = repeat(fit, range(len(names)), "folds")
@@ -244,6 +248,13 @@ def fit_fold(
     return Fold(scale, pipeline, np.bincount(own, minlength=model.n_classes), scores)
 
 
+def _aligned(
+    table: pd.DataFrame, metadata: pd.DataFrame, subject: Columns, study: Columns, block: Columns
+) -> Dataset:
+    columns = (block,) if isinstance(block, str) else tuple(block or ())
+    return replace(align(table, metadata, subject, study), block=columns)
+
+
 def _training(
     labels: np.ndarray, study: np.ndarray, assigned: np.ndarray, code: int, seed: int
 ) -> np.ndarray:
@@ -251,8 +262,15 @@ def _training(
     return rebalanced(labels, study, assigned, code, priority)
 
 
-def _with_shuffles(label: np.ndarray, study: np.ndarray, draws: int, seed: int) -> np.ndarray:
-    return np.vstack([label, shuffled(label, study, draws, np.random.default_rng([seed, 1]))])
+def _with_shuffles(label: np.ndarray, cohort: Cohort, draws: int, seed: int) -> np.ndarray:
+    """The labels, and then their shuffles. A block of one class moves whole; a mixed one stays put."""
+    rng, block = np.random.default_rng([seed, 1]), cohort.block
+    first = np.unique(block, return_index=True)[1]
+    mixed = np.isin(block, block[label != label[first][block]])
+    strata = np.where(mixed[first], -1, cohort.study[first])
+    rows = shuffled(label[first], strata, draws, rng)[:, block]
+    rows[:, mixed] = shuffled(label[mixed], block[mixed], draws, rng)
+    return np.vstack([label, rows])
 
 
 def _sizes(select: int | Sequence[int] | None, available: int) -> list[int]:
@@ -266,7 +284,8 @@ def _sizes(select: int | Sequence[int] | None, available: int) -> list[int]:
 
 def _assigned(cohort: Cohort, cv: str, folds: int, seed: int) -> tuple[np.ndarray, pd.Index]:
     """Each subject's fold, and the folds' names."""
-    sizes, n = cohort.counts.sum(axis=0), len(cohort.label)
+    first = np.unique(cohort.block, return_index=True)[1]
+    sizes, n = cohort.counts.sum(axis=0), len(first)
     fewest = max(FEWEST_TO_TRAIN + 1, folds if cv == "kfold" else 0)
     if sizes.min() < fewest:
         raise AnalysisError(
@@ -279,7 +298,15 @@ def _assigned(cohort: Cohort, cv: str, folds: int, seed: int) -> tuple[np.ndarra
                 "leave_one_study_out needs at least 2 studies; set `study` on the dataset",
                 key=("cv",),
             )
+        if (cohort.study != cohort.study[first][cohort.block]).any():
+            raise InputError(
+                "a block spans studies, so it would be on both sides of a split; use kfold, or add "
+                "the study column to `block`",
+                key=("cv",),
+            )
         return cohort.study, cohort.studies.rename("fold")
+    if n < folds:
+        raise AnalysisError(f"{folds} folds need {folds} blocks, but there are {n}")
     if cv == "leave_one_out" and len(cohort.values) > MOST_LEFT_OUT_SINGLY:
         raise InputError(
             f"leave_one_out takes up to {MOST_LEFT_OUT_SINGLY} samples, not {len(cohort.values):,}; "
@@ -289,9 +316,11 @@ def _assigned(cohort: Cohort, cv: str, folds: int, seed: int) -> tuple[np.ndarra
     # Shuffled, so that a fold's number does not say whom it holds.
     priority = np.random.default_rng(seed).permutation(n)
     if cv == "leave_one_out":
-        return priority, pd.RangeIndex(1, n + 1, name="fold")
-    strata = cohort.label * len(cohort.studies) + cohort.study
-    return stratified_folds(strata, folds, priority), pd.RangeIndex(1, folds + 1, name="fold")
+        return priority[cohort.block], pd.RangeIndex(1, n + 1, name="fold")
+    strata = (cohort.label * len(cohort.studies) + cohort.study)[first]
+    return stratified_folds(strata, folds, priority)[cohort.block], pd.RangeIndex(
+        1, folds + 1, name="fold"
+    )
 
 
 def _require_training(cohort: Cohort, assigned: np.ndarray, names: pd.Index, cv: str) -> None:

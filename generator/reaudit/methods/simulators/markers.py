@@ -27,7 +27,7 @@ def simulate_markers(
     Args:
         genomes: The number of genomes.
         markers: The number of markers.
-        defining: The first so many markers define the `cohort`.
+        defining: The first so many markers define the `kit`.
         needed: A genome with this many of them is "equipped", and any other is "plain".
         preference: Each marker is this much more common in one `compartment`.
         seed: Seeds everything.
@@ -39,7 +39,7 @@ def simulate_markers(
     ids = pd.Index(_numbered(f"genome_{seed}", genomes))
     metadata = {
         "compartment": np.array(list(_COMPARTMENTS))[place],
-        "cohort": np.where(carried[:, :defining].sum(axis=1) >= needed, "equipped", "plain"),
+        "kit": np.where(carried[:, :defining].sum(axis=1) >= needed, "equipped", "plain"),
     }
     table = pd.DataFrame(carried.astype(float), ids, _numbered("marker", markers))
     return Dataset(table, pd.DataFrame(metadata, ids), simulated=True)

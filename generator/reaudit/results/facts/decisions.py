@@ -6,7 +6,7 @@ from typing import Literal
 
 from reaudit.results.facts import Fact, ValuePath
 
-Basis = Literal["fixed", "estimated", "outcome"]
+Basis = Literal["fixed", "estimated", "outcome", "unknown"]
 
 
 @dataclass(frozen=True, kw_only=True)
