@@ -5,9 +5,6 @@ import os
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.mixture import GaussianMixture
 
 from reaudit import methods
 from reaudit.methods.contrasts.meta import study_effects
@@ -48,25 +45,14 @@ def whole_audit(data):
     methods.stability(found, data.metadata, **data.design)
 
 
-def fit(method):
-    return lambda data, _: Clustering(method, 4).fit(data.table.to_numpy())
+def ten_starts(data, _):
+    return Clustering("lda", 4).fit(data.table.to_numpy())
 
 
 def in_r(package, code, **frames):
     """The processor seconds of some R code, once its package and data are loaded."""
     timing = f'loadNamespace("{package}"); data.frame(s=sum(system.time({{{code}}})[1:2]))'
     return rlang.run(timing, **frames)["s"].item()
-
-
-def sklearn_fit(model):
-    def job(data):
-        return timed(
-            lambda: model(4, n_init=10, random_state=0).fit(
-                PCA(10).fit_transform(clr(data.table.to_numpy()))
-            )
-        )[0]
-
-    return job
 
 
 def sklearn_lda(data):
@@ -106,8 +92,8 @@ def scipy_ranks(data):
 
 def linda(data):
     means, people = subject_means(data)
-    call = 'MicrobiomeStat::linda(t(x), m, "~ diagnosis + factor(study)", feature.dat.type="proportion", verbose=FALSE)'
-    return in_r("MicrobiomeStat", call, x=means, m=people)
+    call = 'MicrobiomeStat::linda(t(x), m, "~ diagnosis + study", feature.dat.type="proportion", prev.filter=0.04, verbose=FALSE)'
+    return in_r("MicrobiomeStat", call, x=means, m=people.assign(study="s" + people["study"]))
 
 
 def metafor(data):
@@ -132,9 +118,7 @@ def clusterboot(data):
 
 # By name: what to prepare untimed, the job, and its peer with how many of the peer's runs count.
 JOBS = {
-    "LDA, ten starts": (None, fit("lda"), "scikit-learn, one start", sklearn_lda, 1),
-    "k-means": (None, fit("kmeans"), "scikit-learn", sklearn_fit(KMeans), 1),
-    "Gaussian mixture": (None, fit("gmm"), "scikit-learn", sklearn_fit(GaussianMixture), 1),
+    "LDA, ten starts": (None, ten_starts, "scikit-learn, one start", sklearn_lda, 1),
     "ecotypes, with agreement": (
         None,
         lambda d, _: groups(d),

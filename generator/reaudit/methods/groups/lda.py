@@ -67,7 +67,11 @@ def fit_lda(counts: np.ndarray, k: int, *, starts: int = 1, seed: int = 0) -> To
 
     trials = (trial() for _ in range(starts))
     best = max(trials, key=_Run.log_likelihood) if starts > 1 else next(trials)
+    tolerance = _TOLERANCE
     if n > _TRIAL_SAMPLES:
+        tolerance *= (
+            4  # each step is dear here, and the perplexity settles well before the topics do
+        )
         # A feature that the trial never saw must not start at zero, where it would stay.
         topics = best.topics * _f(n / _TRIAL_SAMPLES)
         topics[:, :m] += 0.01 * counts.sum(axis=0) / k
@@ -75,11 +79,16 @@ def fit_lda(counts: np.ndarray, k: int, *, starts: int = 1, seed: int = 0) -> To
         best = _Run(
             by_sample, _tiled(counts.T), m, _sample_counts(by_sample, topics, m, 10), topics
         )
+    momentum, moved = _MOMENTUM, np.inf
     for _ in range(_MOST_STEPS // 10):
-        before = proportions(best.topics.astype(float))
-        best.advance(10)
-        if np.abs(proportions(best.topics.astype(float)) - before).sum() / (2 * k) < _TOLERANCE:
+        before, earlier = proportions(best.topics.astype(float)), moved
+        best.advance(10, momentum)
+        moved = np.abs(proportions(best.topics.astype(float)) - before).sum() / (2 * k)
+        if moved < tolerance:
             break
+        if moved > 0.9 * earlier:
+            # At full momentum a fit can circle its optimum for ever.
+            momentum *= _f(0.85)
     return Topics(best.topics[:, :m].astype(float) + 1 / k)
 
 
@@ -97,13 +106,18 @@ class _Run:
         self.sample_weights = _weights(self.samples)
         self.topic_weights = _topic_weights(self.topics, self.features)
 
-    def advance(self, steps: int) -> None:
+    def advance(self, steps: int, momentum: np.float32 = _MOMENTUM) -> None:
         update = _expected_counts(len(self.topics))
         for _ in range(steps):
             samples = update(self.by_sample, self.sample_weights, self.topic_weights)
-            self.sample_weights, self.samples = _weights(_ahead(samples, self.samples)), samples
+            self.sample_weights, self.samples = (
+                _weights(_ahead(samples, self.samples, momentum)),
+                samples,
+            )
             topics = update(self.by_feature, self.topic_weights, self.sample_weights)
-            self.topic_weights = _topic_weights(_ahead(topics, self.topics), self.features)
+            self.topic_weights = _topic_weights(
+                _ahead(topics, self.topics, momentum), self.features
+            )
             self.topics = topics
 
     def log_likelihood(self) -> float:
@@ -121,7 +135,7 @@ def _sample_counts(tiles: np.ndarray, topics: np.ndarray, features: int, steps: 
     samples = older = np.ones((len(topics), len(tiles) * _LANES), _f)
     for step in range(steps):
         # A share that overshoots to zero stays there, so only growth is hastened.
-        start = np.maximum(_ahead(samples, older), samples) if step > 1 else samples
+        start = np.maximum(_ahead(samples, older, _MOMENTUM), samples) if step > 1 else samples
         samples, older = update(tiles, _weights(start), weights), samples
     return samples
 
@@ -170,9 +184,9 @@ def _expected_counts(k: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], n
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _ahead(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+def _ahead(new: np.ndarray, old: np.ndarray, momentum: np.float32) -> np.ndarray:
     """Step past the update, as momentum does, but never down by more than half."""
-    return np.maximum(new + _MOMENTUM * (new - old), _f(0.5) * new)
+    return np.maximum(new + momentum * (new - old), _f(0.5) * new)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
