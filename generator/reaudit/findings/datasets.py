@@ -33,6 +33,7 @@ Files = Several[Annotated[Pin | Pattern, BeforeValidator(_file)]]
 class Metadata(Strict):
     table: Files = Field(min_length=1)
     id: Several[str] = []
+    sheet: str | None = None
 
 
 def _metadata(given: Any) -> Any:
@@ -53,10 +54,10 @@ class Long(Strict):
 
 
 class Join(Strict):
-    """Give each sample of `to` the row whose id is in its columns `on`."""
+    """Give each sample of `to` the row whose id is in its columns `on`, or else its own."""
 
     to: DatasetName
-    on: Several[str] = Field(min_length=1)
+    on: Several[str] = []
 
 
 _ORIGINS = ("table", "distances", "tree", "annotation", "origin", "simulate")
@@ -66,6 +67,8 @@ _NEEDS = {
     "id": ("table", "annotation"),
     "samples": ("table",),
     "rank": ("table",),
+    "sheet": ("table",),
+    "taxonomy": ("table",),
     "long": ("table",),
     "duplicates": ("long",),
     "similarity": ("distances",),
@@ -88,6 +91,8 @@ class DatasetSpec(Strict):
     samples: Literal["rows", "columns"] | None = None
     drop: Several[str] = []
     rank: Rank | None = None
+    sheet: str | None = None
+    taxonomy: Files = []
     long: Long | None = None
     duplicates: Literal["sum", "mean"] | None = None
     similarity: bool | None = None

@@ -116,7 +116,11 @@ class CompareGroups(OnColumns):
         from reaudit.kinds.base.effects import beside, quartiles
 
         values, name = record.values, record.params["value"]
-        arms = [(f"{row['arm'].title()}s ({row['n']:,})", row) for row in record.rows("groups")]
+        arms = []
+        for row in record.rows("groups"):
+            conditions = list(record.params[row["arm"]].values())
+            named = f": {', '.join(conditions)}" if {*map(type, conditions)} == {str} else ""
+            arms.append((f"{row['arm'].title()}{named} ({row['n']:,})", row))
         shift: list[Any] = [("Case minus control", values, {})]
         return charts.stacked(
             quartiles(arms, name),

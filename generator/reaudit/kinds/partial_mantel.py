@@ -186,23 +186,19 @@ class PartialMantel(Kind):
         """With many species, p is corrected for their number, and the strongest speaks for totals."""
         from reaudit.methods.inference import q_values
 
-        for structure, rows in found.follows.dropna().groupby("structure"):
-            rows = rows.assign(p=q_values(rows["p"].to_numpy()))
-            rows = rows.sort_values(["p", "r"], ascending=[True, False], kind="stable")
-            for rank, row in enumerate(rows.itertuples()):
-                cells: list[ValuePath] = [
-                    ("tests", row.species if self.by else "*", name) for name in _TESTED
-                ]
-                cells += [("tests", row.species, "*", name) for name in _TESTED if self.by]
-                if not rank or row.p < self.alpha:
-                    yield Follows(
-                        about=cells if rank else [*_TOTALS, *cells],
-                        place=f"in {row.species}" if self.by else "",
-                        predictor=predictor,
-                        structure=structure,
-                        r=row.r,
-                        p=row.p,
-                    )
+        follows = found.follows.dropna()
+        follows["p"] = follows.groupby("structure")["p"].transform(q_values)
+        follows = follows.sort_values(["p", "r"], ascending=[True, False], kind="stable")
+        for rank, (species, rows) in enumerate(follows.groupby("species", sort=False)):
+            cells: list[ValuePath] = [("tests", species if self.by else "*", n) for n in _TESTED]
+            cells += [("tests", species, "*", name) for name in _TESTED if self.by]
+            if not rank or rows["p"].min() < self.alpha:
+                yield Follows(
+                    about=cells if rank else [*_TOTALS, *cells],
+                    place=f"in {species}" if self.by else "",
+                    predictor=predictor,
+                    **rows.set_index("structure")[["r", "p"]].to_dict(),
+                )
 
     def _facts(
         self,

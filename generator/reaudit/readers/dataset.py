@@ -38,7 +38,8 @@ class Dataset:
     were not measured, and `components` gives the columns that each score was computed from.
 
     Distances and annotations are held in `parts`, by file, and `table` has only their ids. So are
-    the gene tables of several species, whose columns have nothing in common.
+    the gene tables of several species, whose columns have nothing in common; where one is left,
+    it is the `table`, and `file` is its name.
     """
 
     table: pd.DataFrame
@@ -58,6 +59,7 @@ class Dataset:
     components: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     form: Literal["table", "distances", "annotation"] = "table"
     parts: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    file: str = ""
     companions: Mapping[str, "Dataset"] = field(default_factory=dict)
 
     @property
@@ -98,10 +100,17 @@ class Dataset:
         left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + int((~mask).sum())}
         table = self.table[mask]
         parts = {n: p for n, p in self.parts.items() if p.index.isin(table.index).any()}
+        file = self.file
         if self.form == "table" and len(parts) == 1:
-            table, parts = parts.popitem()[1].loc[table.index].sort_index(axis=1), {}
+            file, part = parts.popitem()
+            table = part.loc[table.index].sort_index(axis=1)
         return replace(
-            self, table=table, metadata=self.metadata[mask], left_out=left_out, parts=parts
+            self,
+            table=table,
+            metadata=self.metadata[mask],
+            left_out=left_out,
+            parts=parts,
+            file=file,
         )
 
     def only(self, samples: pd.Index) -> Self:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from reaudit.errors import InputError, under, unknown
 from reaudit.readers.delimited import MISSING, read_sheet
+from reaudit.readers.limits import require_shape
 from reaudit.readers.selectors import Selector, combined, numbers, select
-
-MOST_CELLS = 500_000_000
 
 
 def read_long(
@@ -23,6 +22,7 @@ def read_long(
     absent: str | None = None,
     duplicates: str | None = None,
     where: Selector | None = None,
+    worksheet: str | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Samples × features, the columns that describe samples, and the keys of `where` applied.
 
@@ -30,7 +30,7 @@ def read_long(
     marks presence. A pair with no row is `absent`: "zero" or "missing". By default it is zero in
     counts and in shares of a whole, and missing in anything else.
     """
-    sheet = read_sheet(path, name)
+    sheet = read_sheet(path, name, sheet=worksheet)
     cells = sheet.cells.apply(lambda column: column.str.strip())
     named = {"sample": sample, "feature": [feature], "value": [value] if value else []}
     for key, columns in named.items():
@@ -52,14 +52,16 @@ def read_long(
 
     rows, samples = pd.factorize(combined(cells, sample), sort=True)
     columns_at, features = pd.factorize(cells[feature], sort=True)
-    if len(samples) * len(features) > (MOST_CELLS if value else 8 * MOST_CELLS):
-        raise sheet.error(f"{len(samples):,} samples × {len(features):,} features is too large")
+    require_shape(len(samples), len(features), name)
     text = by_sample[list(describing)].first().loc[samples]
     if not value:
         present = np.zeros((len(samples), len(features)), np.uint8)
         present[rows, columns_at] = 1
         return pd.DataFrame(present, samples, features, copy=False), text, applied
 
+    # Spreadsheets write decimal commas only where semicolons separate the cells.
+    if sheet.separator == ";" and not cells[value].str.contains(".", regex=False).any():
+        cells[value] = cells[value].str.replace(",", ".")
     try:
         values = numbers(cells[value])
     except InputError as error:

@@ -16,7 +16,7 @@ from reaudit.readers.genomes.newick import read_newick
 from reaudit.readers.genomes.pangenomes import is_pangenome, read_pangenome
 from reaudit.readers.long import read_long
 from reaudit.readers.names import at_rank
-from reaudit.readers.tables import read_metadata, read_table, stack
+from reaudit.readers.tables import read_lineages, read_metadata, read_table, stack
 
 Paths = Callable[[Sequence[Pin | Pattern]], Iterator[tuple[Path, str]]]
 
@@ -26,8 +26,10 @@ def read_files(spec: DatasetSpec, paths: Paths) -> tuple[Dataset, DatasetSpec]:
     metadata = None
     if spec.metadata:
         with under("metadata"):
-            ids = spec.metadata.id
-            metadata = stack({n: read_metadata(p, n, ids) for p, n in paths(spec.metadata.table)})
+            layout = spec.metadata.id, spec.metadata.sheet
+            metadata = stack(
+                {n: read_metadata(p, n, *layout) for p, n in paths(spec.metadata.table)}
+            )
     files = list(paths(spec.table or spec.distances or spec.tree or spec.annotation))
     if spec.annotation:
         data = _annotation(spec, files)
@@ -38,7 +40,10 @@ def read_files(spec: DatasetSpec, paths: Paths) -> tuple[Dataset, DatasetSpec]:
     elif not spec.long and all(is_pangenome(p, n) for p, n in files):
         data = _apart({n: read_pangenome(p, n, spec.drop) for p, n in files}, "table")
     else:
-        data, spec = _tables(spec, files, None if metadata is None else metadata.index)
+        with under("taxonomy"):
+            taxonomy = {n: read_lineages(p, n).to_frame("lineage") for p, n in paths(spec.taxonomy)}
+            lineages = stack(taxonomy)["lineage"] if taxonomy else None
+        data, spec = _tables(spec, files, None if metadata is None else metadata.index, lineages)
     if metadata is None:
         return data, spec
     own = data.metadata[data.metadata.columns.difference(metadata.columns)]
@@ -54,13 +59,21 @@ def without(data: Dataset, features: Sequence[str]) -> Dataset:
 
 
 def _tables(
-    spec: DatasetSpec, files: list[tuple[Path, str]], known_ids: pd.Index | None
+    spec: DatasetSpec,
+    files: list[tuple[Path, str]],
+    known_ids: pd.Index | None,
+    lineages: pd.Series | None,
 ) -> tuple[Dataset, DatasetSpec]:
     tables, texts, applied = {}, {}, list[str]()
     for path, name in files:
         if spec.long:
             table, text, applied = read_long(
-                path, name, **spec.long.model_dump(), duplicates=spec.duplicates, where=spec.where
+                path,
+                name,
+                **spec.long.model_dump(),
+                duplicates=spec.duplicates,
+                where=spec.where,
+                worksheet=spec.sheet,
             )
         else:
             table, text = read_table(
@@ -69,6 +82,9 @@ def _tables(
                 id_columns=spec.id,
                 samples=spec.samples,
                 known_ids=known_ids,
+                sheet=spec.sheet,
+                by_lineage=bool(spec.rank) or lineages is not None,
+                lineages=lineages,
                 drop=[column for column in spec.drop if not is_coordinate(column)],
             )
             if spec.id[1:] and spec.samples != "columns":
@@ -86,7 +102,7 @@ def _apart(parts: Mapping[str, pd.DataFrame], form: Literal["table", "distances"
     """Files that each hold one species."""
     ids = stack({name: part.iloc[:, :0] for name, part in parts.items()})
     if form == "table" and len(parts) == 1:
-        return Dataset(next(iter(parts.values())), ids)
+        return Dataset(next(iter(parts.values())), ids, file=next(iter(parts)))
     return Dataset(ids, ids, form=form, parts=parts)
 
 

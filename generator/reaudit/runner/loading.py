@@ -126,7 +126,8 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
         raise InputError("only a plain table can be joined")
     described = to.described(on)
     with under("on"):
-        keys = combined(_as_labels(described, [c for c in on if c not in to.metadata]), on)
+        labels = _as_labels(described, [c for c in on if c not in to.metadata])
+        keys = combined(labels, on) if on else to.table.index.to_series()
     matched = keys.isin(data.table.index)
     if matched.sum() * 2 < keys.count() or not matched.any():
         raise InputError(

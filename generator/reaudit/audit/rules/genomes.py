@@ -24,12 +24,17 @@ LEAST_R = 0.05
 
 @rule("autocorrelated", "cautions", Follows)
 def autocorrelated(fact: Follows) -> str | None:
-    if fact.p > HIGHEST_P or fact.r < LEAST_R:
+    followed = [
+        f"{name} (Mantel r = {r:.2f})"
+        for name, r in fact.r.items()
+        if r >= LEAST_R and fact.p[name] <= HIGHEST_P
+    ]
+    if not followed:
         return None
     place = f" {fact.place}" if fact.place else ""
     return (
-        f"{fact.predictor} follows {fact.structure}{place} (Mantel r = {fact.r:.2f}). Genomes are then "
-        "not exchangeable, and a Mantel test rejects too often, even when it controls for this. "
+        f"{fact.predictor} follows {' and '.join(followed)}{place}. Genomes are then not "
+        "exchangeable, and a Mantel test rejects too often, even when it controls for this. "
         "Permute within regions or clades, with `strata`, or read r as a description only."
     )
 

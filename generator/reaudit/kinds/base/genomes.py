@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reaudit.errors import InputError, listed, under, unknown
+from reaudit.errors import InputError, listed, note, under, unknown
 from reaudit.kinds.base import Inputs, left_out
 from reaudit.kinds.base.parameters import DatasetName, Several, Strict
 
@@ -128,7 +127,7 @@ def annotations_of(data: Dataset, annotation: Dataset) -> list[pd.Series]:
             for file, one in files.items()
             if PurePosixPath(file).parent == PurePosixPath(name).parent
         ]
-        for name in data.parts
+        for name in data.parts or [data.file]
     ]
     if {len(found) for found in beside} != {1}:
         raise InputError(
@@ -155,7 +154,7 @@ def dropped_values(dropped: Mapping[str, str], *datasets: Dataset) -> dict[str, 
 
     reasons = pd.Series(dropped, dtype=str, name="why").sort_index().rename_axis("genome")
     for why, genomes in reasons.groupby(reasons):
-        logging.getLogger("reaudit").warning("Left out, %s: %s", why, listed(genomes.index))
+        note(f"left out, {why}: {listed(genomes.index)}")
     earlier = {why: n for data in datasets for why, n in data.left_out.items()}
     values: dict[str, Any] = {"left_out": left_out(earlier, reasons.value_counts().to_dict())}
     if all(data.publish_samples for data in datasets):

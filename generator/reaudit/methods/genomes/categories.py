@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from reaudit.errors import InputError, listed
+from reaudit.methods.genomes.genes import among
 from reaudit.methods.genomes.linkage import Reannotation
 from reaudit.methods.inference import permutation_p, q_values, ratio
 
@@ -56,14 +57,14 @@ def annotated(
 ) -> Annotated:
     """`annotation` has a row for each gene and category. Genes that no genome has are left out."""
     annotation = annotation.dropna()
-    if not annotation.index.isin(genes).any():
+    if not among(annotation.index, genes).any():
         raise InputError(
             f"no gene is annotated. The genes are {listed(genes, 3)}, and the annotation's are "
             f"{listed(annotation.index, 3)}",
             key=("annotation",),
         )
     seen = genes[present.any(axis=0)]
-    annotation = annotation[annotation.index.isin(seen)]
+    annotation = annotation[among(annotation.index, seen)]
     if unannotated:
         annotation = pd.concat(
             [annotation, pd.Series(unannotated, seen.difference(annotation.index))]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reaudit.errors import InputError, listed
 from reaudit.methods.alignment import Columns
+from reaudit.methods.genomes.genes import among
 from reaudit.readers.selectors import combined
 
 ALL = "all"
@@ -23,7 +24,7 @@ def shared_ids(sources: Sequence[tuple[str, pd.Index]]) -> tuple[pd.Index, dict[
     for position, (name, theirs) in enumerate(sources[1:]):
         if theirs.equals(ids):
             continue
-        held = ids.isin(theirs)
+        held = among(ids, theirs)
         if held.sum() * 2 < min(len(ids), len(theirs)) or not held.any():
             raise InputError(
                 f"only {held.sum()} ids are in both {first} and {name}. Only in {first}: "

@@ -98,7 +98,7 @@ def partial_correlation(
     return PartialCorrelation(
         **vars(found),
         p_equivalence=within,
-        naive=correlate(values[frame.index.get_indexer(used.samples), :2], method),
+        naive=correlate(values[used.kept, :2], method),
         samples=used.samples,
         left_out={**left_out, **used.left_out},
     )
@@ -115,7 +115,8 @@ def correlate(
     if n < 4:
         return Correlation(np.nan, np.nan, np.nan, np.nan, n, 0, np.nan)
     studies = np.zeros(n, np.intp) if studies is None else studies
-    centred = within_studies(ranks(values) if method == "spearman" else values, studies)
+    values = stats.rankdata(values, axis=0) if method == "spearman" else values
+    centred = values - group_means(values, studies)[studies]
     covariance = centred.T @ centred
     spread = np.sqrt(covariance.diagonal()[2:])
     scaled = centred[:, 2:][:, spread > 0] / spread[spread > 0]
@@ -134,17 +135,6 @@ def correlate(
     se = np.sqrt((1.06 if method == "spearman" else 1) / max(df - 1, 1))
     p = two_sided_p(np.asarray(r * np.sqrt(max(df, 0) / max(1 - r * r, 1e-300))), max(df, 1))
     return Correlation(r, *moments.r_interval(r, se, np.inf), float(p), n, df, float(se))
-
-
-def ranks(values: np.ndarray) -> np.ndarray:
-    """Down each column. Values that differ only by the error of summing stay tied."""
-    scale = np.abs(values).max(axis=0)
-    return stats.rankdata((values / np.where(scale > 0, scale, 1)).round(14), axis=0)
-
-
-def within_studies(values: np.ndarray, studies: np.ndarray) -> np.ndarray:
-    """Each row minus its study's mean."""
-    return values - group_means(values, studies)[studies]
 
 
 def _covariate(column: pd.Series) -> np.ndarray:

@@ -58,7 +58,10 @@ class Distance:
         if self.metric:
             require_choice("metric", self.metric, METRICS)
             metric = self.metric
-        elif self.similarity or first.columns.isin(first.index).sum() * 2 > max(first.shape) > 3:
+        elif (
+            self.similarity
+            or genes.among(first.columns, first.index).sum() * 2 > max(first.shape) > 3
+        ):
             metric = "precomputed"
         elif len(coordinate_columns(columns := self._columns(first))) == len(columns):
             metric = "haversine"

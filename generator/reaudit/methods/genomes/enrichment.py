@@ -223,7 +223,7 @@ def _test_species(design: _Design, job: tuple[str, pd.DataFrame, pd.Series]) -> 
     found = _Species(dict.fromkeys(table.index[blank], "blank values"))
     table = (table[~blank] if blank.any() else table).sort_index(axis=1)
     present, ids = _presence(table), table.index
-    known = table.columns.isin(annotation.dropna().index)
+    known = genes.among(table.columns, annotation.dropna().index)
     few = genes.too_few_genes(present, ids, design.min_genes)
     found.dropped |= dict.fromkeys(ids[few], genes.FEW_GENES)
     if known.any() and not design.unannotated:
@@ -264,7 +264,7 @@ def _test_species(design: _Design, job: tuple[str, pd.DataFrame, pd.Series]) -> 
         rows = grouping.labels.index.get_indexer(ids)
         for category in range(len(groups)):
             own = found_genes.columns[found_genes.genes[found_genes.categories == category]]
-            others = ~grouping.table.columns.isin(table.columns[own])
+            others = ~genes.among(grouping.table.columns, table.columns[own])
             if others.sum() < 2:
                 raise InputError("one category holds every gene", key=("held_out",))
             refitted = grouping.refit(grouping.values[:, others])[rows]

@@ -21,9 +21,14 @@ def as_tables(tables: Tables) -> list[pd.DataFrame]:
     return [tables] if isinstance(tables, pd.DataFrame) else list(tables)
 
 
+def among(ids: pd.Index, others: pd.Index) -> np.ndarray:
+    """`ids.isin(others)`, which pandas makes slow for long lists of text."""
+    return np.ones(len(ids), bool) if ids.equals(others) else others.unique().get_indexer(ids) >= 0
+
+
 def holding(tables: Sequence[pd.DataFrame], ids: pd.Index) -> pd.DataFrame:
     """The one table in which these genomes are."""
-    found = [table for table in tables if len(tables) == 1 or ids.isin(table.index).any()]
+    found = [table for table in tables if len(tables) == 1 or among(ids, table.index).any()]
     if len(found) > 1:
         raise InputError(
             f"these genomes lie in {len(found)} files, which cannot be compared with each other; "

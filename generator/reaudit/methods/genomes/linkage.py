@@ -7,6 +7,7 @@ genes. Random sets of single genes would then make too narrow a null.
 import numpy as np
 
 from reaudit.methods.genomes.genes import chain
+from reaudit.methods.genomes.shuffles import Shuffles
 
 # Roary's bounds between cloud, shell and soft-core genes.
 _FREQUENCY_CLASSES = (0.15, 0.95)
@@ -27,15 +28,16 @@ class Reannotation:
             if len(genes) > 1:
                 alike = genes[chain(present[genes])] if run > 1 else genes
                 slots = genes[np.argsort(leading[genes], kind="stable")]
-                self.classes.append((slots, alike.astype(np.uint32)))
+                runs = Shuffles(np.zeros(-(-len(genes) // run), np.intp))
+                self.classes.append((slots, alike.astype(np.uint32), runs))
 
     def orders(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """For each draw, the gene that takes each gene's annotations."""
         orders = np.tile(np.arange(self.size, dtype=np.uint32), (count, 1))
-        for slots, alike in self.classes:
-            places = rng.permuted(np.tile(np.arange(0, len(slots), self.run), (count, 1)), axis=1)
+        for slots, alike, runs in self.classes:
+            places = runs.orders(rng, count)
             if self.run > 1:
-                places = (places[..., None] + np.arange(self.run)).reshape(count, -1)
+                places = (places[..., None] * self.run + np.arange(self.run)).reshape(count, -1)
                 places = places[places < len(slots)].reshape(count, -1)
                 places += rng.integers(len(slots), size=(count, 1))
             orders[:, slots] = alike.take(places, mode="wrap")

@@ -17,7 +17,7 @@ from scipy.spatial.distance import squareform
 
 from reaudit.errors import AnalysisError
 from reaudit.methods.genomes.moments import covariances, jackknife_se, partial_r, r_interval
-from reaudit.methods.genomes.shuffles import codes, shuffles
+from reaudit.methods.genomes.shuffles import Shuffles, codes
 from reaudit.methods.inference import permutation_p
 
 _TIE = 1e-8
@@ -112,9 +112,9 @@ def _shuffled_moments(
         held: list[list[int]] = [[] for _ in first]
         for block, stratum in dict.fromkeys(layout):
             held[block].append(stratum)
-        orders = shuffles(rng, rows + columns, codes([tuple(s) for s in held]))
+        orders = Shuffles(codes([tuple(s) for s in held])).orders(rng, rows + columns)
     else:
-        orders = shuffles(rng, rows + columns, strata, blocks)
+        orders = Shuffles(strata, blocks).orders(rng, rows + columns)
     orders[[0, rows]] = np.arange(orders.shape[1])
     if not sites:
         moments[:, 1, 2:] = moments[:, 2:, 1] = crossed(x, others)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import stats
 
 from reaudit.errors import AnalysisError, InputError, under
 from reaudit.methods.alignment import Columns
 from reaudit.methods.genomes.correlation import correlate
-from reaudit.methods.genomes.shuffles import shuffles
+from reaudit.methods.genomes.shuffles import Shuffles
 from reaudit.methods.genomes.units import as_numbers, columns_of, label_codes, names_in, units
 from reaudit.methods.inference import permutation_p, ratio
 from reaudit.readers.selectors import combined
@@ -24,7 +25,6 @@ SWEEP: dict[str, Cut] = {
     "median": "median",
     **{f"q{tenths}0": {"quantile": tenths / 10} for tenths in range(1, 10) if tenths != 5},
 }
-_CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,7 @@ def threshold_sweep(
     rows, at = used.values, names.index(value)
     if len(rows) < 4:
         raise AnalysisError(f"only {len(rows)} rows are left to classify")
-    scored_rows = frame.index.get_indexer(used.samples)
-    frame, members = frame.iloc[scored_rows], members[scored_rows]
+    frame, members = frame[used.kept], members[used.kept]
     owners, ids = pd.factorize(combined(frame, row), sort=True) if row else (None, frame.index)
 
     classes = [" / ".join(sides) for sides in product(("high", "low"), repeat=len(cuts))]
@@ -168,7 +167,10 @@ def threshold_sweep(
             changes[1:], pd.Index(list(SWEEP), name="at"), ["cut", "gap", "n_changed"]
         ),
         labels=pd.DataFrame(
-            {n: pd.Categorical.from_codes(c, classes) for n, c in labels.items()}, ids
+            np.array(classes, object)[np.array([*labels.values()]).T],
+            ids,
+            list(labels),
+            dtype=object,
         ),
         naive=pd.DataFrame(naive, columns, ["gap", "p"]),
         samples=used.samples,
@@ -201,11 +203,6 @@ def _gap(values: np.ndarray, high: np.ndarray) -> np.ndarray:
     return ratio(total, count) - ratio(values.sum(axis=-1) - total, high.shape[-1] - count)
 
 
-def _batches(draws: int, width: int) -> list[int]:
-    size = max(1, _CELLS_AT_ONCE // width)
-    return [min(size, draws - done) for done in range(0, draws, size)]
-
-
 def _between_rows(
     rng: np.random.Generator,
     draws: int,
@@ -215,7 +212,7 @@ def _between_rows(
     blocks: np.ndarray,
 ) -> np.ndarray:
     """The gaps when the rows' values are shuffled against their classes."""
-    orders = (shuffles(rng, count, studies, blocks) for count in _batches(draws, len(values)))
+    orders = Shuffles(studies, blocks).batches(rng, draws)
     return np.concatenate([_gap(values[order], high) for order in orders])
 
 
@@ -229,11 +226,20 @@ def _between_modules(
 ) -> np.ndarray:
     """The gaps when members are dealt at random to modules of the same sizes, and cut again."""
     sizes, gaps = np.bincount(owners), []
-    member = sparse.csr_array((np.ones(len(owners)), (np.arange(len(owners)), owners)))
-    for count in _batches(draws, len(values)):
-        means = values[shuffles(rng, count, studies[owners])] @ member / sizes
+    for orders in Shuffles(studies[owners]).batches(rng, draws):
+        means = _dealt(values, orders, owners.astype(np.uint32), len(sizes)) / sizes
         gaps.append(_gap(means, _above(means, _place(means, rule))))
     return np.concatenate(gaps)
+
+
+@numba.njit(cache=True, nogil=True)
+def _dealt(values: np.ndarray, orders: np.ndarray, owners: np.ndarray, modules: int) -> np.ndarray:
+    """Each module's sum, when each member moves to the module of the one that `orders` names."""
+    sums = np.zeros((len(orders), modules))
+    for draw in range(len(orders)):
+        for member in range(len(values)):
+            sums[draw, owners[orders[draw, member]]] += values[member]
+    return sums
 
 
 def _against_chance(gap: float, gaps: np.ndarray, own: bool) -> dict[str, float]:

@@ -9,11 +9,12 @@ import pandas as pd
 from reaudit.errors import AnalysisError, InputError, listed, under
 from reaudit.methods.alignment import Columns, align, with_abundances
 from reaudit.methods.genomes import cohort
-from reaudit.methods.genomes.correlation import correlate, ranks, within_studies
+from reaudit.methods.genomes.correlation import correlate
 from reaudit.methods.genomes.genes import numeric
-from reaudit.methods.genomes.shuffles import shuffles
-from reaudit.methods.genomes.units import Units, units
-from reaudit.methods.inference import draws_needed, permutation_p, q_values, ratio
+from reaudit.methods.genomes.ranks import correlations, ranked
+from reaudit.methods.genomes.shuffles import Shuffles
+from reaudit.methods.genomes.units import Units, group_means, units
+from reaudit.methods.inference import draws_needed, permutation_p, q_values
 from reaudit.methods.repeats import repeat
 from reaudit.methods.scales import proportions
 from reaudit.readers.names import match_features
@@ -105,7 +106,7 @@ def coupling(
     values = traits.loc[list(matches)].rename(index=matches).reindex(taxa).sort_index(axis=1)
     carrier, shares = taxa.isin(found.values()), proportions(data.table.to_numpy(dtype=float))
     used = units(shares, data.metadata, subject, study, block)
-    shares = shares[data.table.index.get_indexer(used.samples)]
+    shares = shares if used.kept.all() else shares[used.kept]
     draws = max(permutations or 999, draws_needed(values.shape[1], alpha))
 
     def test(name: str) -> tuple[dict[str, float], dict[str, float]]:
@@ -161,22 +162,22 @@ def _sound(
         np.unique(c[rows], return_inverse=True)[1] for c in (used.studies, used.blocks)
     )
     trait = trait[scored]
-    found = correlate(np.column_stack([load, weights @ trait]), "spearman", studies, blocks)
+    ranks = ranked(np.array([load, weights @ trait])).T
+    found = correlate(ranks, "spearman", studies, blocks)
     size = {"n": found.n, "coverage": float(totals.mean())}
     if np.isnan(found.r):
         return size
 
-    def standard(scores: np.ndarray) -> np.ndarray:
-        centred = within_studies(ranks(scores), studies)
-        return ratio(centred, np.linalg.norm(centred, axis=0), 0)
-
-    x, y = standard(np.column_stack([load, weights @ trait])).T
-    hits, batch = np.zeros(2, int), max(1, _CELLS_AT_ONCE // max(weights.shape))
-    for done in range(0, draws, batch):
-        count = min(batch, draws - done)
-        over_samples = y[shuffles(rng, count, studies, blocks)] @ x
-        over_taxa = x @ standard(weights @ rng.permuted(np.tile(trait, (count, 1)), axis=1).T)
-        hits += (np.abs([over_samples, over_taxa]) >= abs(found.r) - _TIE).sum(axis=1)
+    centred = ranks - group_means(ranks, studies)[studies]
+    x, y = np.ascontiguousarray((centred / np.linalg.norm(centred, axis=0)).T)
+    over_samples = [y.take(orders) @ x for orders in Shuffles(studies, blocks).batches(rng, draws)]
+    over_taxa, each = [], max(1, _CELLS_AT_ONCE // len(x))
+    for orders in Shuffles(np.zeros(len(trait), np.intp)).batches(rng, draws):
+        for start in range(0, len(orders), each):
+            scores = trait.take(orders[start : start + each]) @ weights.T
+            over_taxa.append(correlations(ranked(scores), x, studies))
+    null = np.abs([np.concatenate(over_samples), np.concatenate(over_taxa)])
+    hits = (null >= abs(found.r) - _TIE).sum(axis=1)
     p_samples, p_taxa = permutation_p(hits, draws)
     interval = {"rho": found.r, "ci_low": found.ci_low, "ci_high": found.ci_high}
     return size | interval | {"p_samples": p_samples, "p_taxa": p_taxa, "p": max(p_samples, p_taxa)}

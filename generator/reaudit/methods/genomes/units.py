@@ -16,12 +16,13 @@ _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 @dataclass(frozen=True)
 class Units:
-    """`values` has a row per subject. `studies` and `blocks` are codes; `samples` were used."""
+    """`values` has a row per subject. `studies` and `blocks` are codes; `kept` marks the `samples` used."""
 
     values: np.ndarray
     studies: np.ndarray
     blocks: np.ndarray
     study_names: pd.Index
+    kept: np.ndarray
     samples: pd.Index
     left_out: Mapping[str, int]
 
@@ -38,17 +39,20 @@ def columns_of(
     table: pd.DataFrame, metadata: pd.DataFrame | None, names: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Those of the names that exist, side by side and sorted by id; and the rows left out."""
-    own = [name for name in dict.fromkeys(names) if name in table]
-    if metadata is None:
-        if table.index.has_duplicates:
-            raise InputError(
-                f"these ids appear twice: {listed(table.index[table.index.duplicated()])}"
-            )
-        frame, left_out = table[own].sort_index(), {}
-    else:
+    own = {name for name in names if name in table}
+    frame = table.take([i for i, name in enumerate(table.columns.tolist()) if name in own], axis=1)
+    left_out: dict[str, int] = {}
+    if frame.index.has_duplicates or frame.shape[1] > len(own):
+        twice = [*frame.index[frame.index.duplicated()], *frame.columns[frame.columns.duplicated()]]
+        raise InputError(f"these names appear twice: {listed(twice)}")
+    if metadata is not None:
         others = [name for name in dict.fromkeys(names) if name in metadata and name not in own]
-        data = align(table[own], metadata[others])
-        frame, left_out = pd.concat([data.table, data.metadata], axis=1), dict(data.left_out)
+        described = metadata
+        if not metadata.index.equals(table.index):
+            data = align(frame, metadata[others])
+            frame, described, left_out = data.table, data.metadata, dict(data.left_out)
+        frame = frame.assign(**{name: described[name].array for name in others})
+    frame = frame if frame.index.is_monotonic_increasing else frame.sort_index()
     for name in names:
         if name not in frame:
             choices = [*table.columns, *(() if metadata is None else metadata.columns)]
@@ -83,15 +87,17 @@ def label_codes(frame: pd.DataFrame, columns: Columns, key: str) -> np.ndarray |
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean row of each of the groups 0, 1, ..."""
-    sizes = np.bincount(groups)
     if not len(groups):
         return values
-    ordered = values[np.argsort(groups, kind="stable")]
-    # Means taken from a group's first row leave equal values exactly equal.
-    first = ordered[starts := np.cumsum(sizes) - sizes]
-    return (
-        first + np.add.reduceat(ordered - np.repeat(first, sizes, axis=0), starts) / sizes[:, None]
+    sizes, columns = np.bincount(groups), np.ascontiguousarray(values.T)
+    if len(sizes) > 1:
+        columns = columns.take(np.argsort(groups, kind="stable"), axis=1)
+    total, least, most = (
+        fold.reduceat(columns, np.cumsum(sizes) - sizes, axis=1)
+        for fold in (np.add, np.minimum, np.maximum)
     )
+    # The mean of equal values must be that value, or a constant would seem to vary.
+    return np.clip(total / sizes, least, most).T
 
 
 def units(
@@ -114,7 +120,7 @@ def units(
         if count := int((kept & rows).sum()):
             left_out[reason] = count
         kept &= ~rows
-    values, first = values[kept], np.arange(kept.sum())
+    values, first = values if kept.all() else values[kept], np.arange(kept.sum())
     if (people := labels["subject"]) is not None:
         _, first, owner = np.unique(people[kept], return_index=True, return_inverse=True)
         values = group_means(values, owner)
@@ -130,6 +136,7 @@ def units(
         studies,
         per_subject(labels["block"], np.arange(len(first))),
         pd.Index(names, name="study"),
-        frame.index[kept],
+        kept,
+        frame.index if kept.all() else frame.index[kept],
         left_out,
     )

@@ -47,7 +47,8 @@ def simulate_pangenomes(
         environment: What the environment follows.
         local: The share of accessory genes that follow the site's position, and not its environment.
         adapted: The share of accessory genes that follow the environment.
-        category: Put the adapted genes in this category.
+        category: Put the adapted genes in this category, and all in the `high` habitat. Otherwise
+            half favour each.
         seed: Seeds everything.
 
     Returns:
@@ -84,6 +85,8 @@ def simulate_pangenomes(
         present[:, is_local] = _field(rng, place, is_local.sum()) > 0
         high = drivers[:, 0] > np.median(drivers[:, 0])
         present[:, is_adapted] = high[:, None] ^ (rng.random((genomes, is_adapted.sum())) < 0.25)
+        if not category:
+            present[:, is_adapted] ^= np.arange(is_adapted.sum()) % 2 == 1
         present = present[:, run]
         if linked > 1:
             present ^= rng.random(present.shape, np.float32) < 0.01

@@ -6,7 +6,8 @@ import pandas as pd
 
 from reaudit.errors import InputError, unknown
 from reaudit.readers.delimited import MISSING, read_sheet
-from reaudit.readers.genomes.lines import filled_lines
+from reaudit.readers.genomes.lines import BINARY, filled_lines
+from reaudit.readers.opening import format_of
 
 _COG_COLUMNS = ("COG_category", "COG Functional Category", "COG Functional cat.", "COG cat")
 
@@ -23,9 +24,9 @@ def read_annotation(
 
     `column` is by default eggNOG-mapper's COG column, whose letters are then split.
     """
-    cells = _emapper(path, name)
+    cells = None if format_of(path, name) in BINARY else _emapper(path, name)
     if cells is None:
-        cells = read_sheet(path, name).cells
+        cells = read_sheet(path, name).cells.rename(columns=lambda header: header.lstrip("#"))
     found = column or next((c for c in _COG_COLUMNS if c in cells), None)
     if found is None and cells.shape[1] == 2:
         found = cells.columns[1]

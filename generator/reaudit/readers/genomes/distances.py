@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
-from reaudit.readers.delimited import MISSING, read_sheet
-from reaudit.readers.genomes.lines import filled_lines
+from reaudit.readers.delimited import MISSING, Sheet, read_sheet
+from reaudit.readers.genomes.lines import BINARY, filled_lines
+from reaudit.readers.opening import format_of
 from reaudit.readers.tables import read_table
 
 MOST_GENOMES = 20_000
@@ -24,7 +25,8 @@ def read_distances(path: Path, name: str, similarity: bool | None = None) -> pd.
     `similarity` says that the file holds similarities, as shares or percentages. FastANI's and
     skani's lists are known to. An id that names a sequence file loses its folder and suffix.
     """
-    head = [line for _, line in islice(filled_lines(path, name), 2)]
+    binary = format_of(path, name) in BINARY
+    head = [] if binary else [line for _, line in islice(filled_lines(path, name), 2)]
     first = head[0].split("\t") if head else [""]
     skani = first[:3] == ["Ref_file", "Query_file", "ANI"]
     headless = len(first) in (3, 5) and _is_number(first[2]) and not _is_number(first[1])
@@ -35,9 +37,10 @@ def read_distances(path: Path, name: str, similarity: bool | None = None) -> pd.
         # Mash has five columns too, but its last is a fraction such as 456/1000.
         if similarity is None and (skani or (len(first) == 5 and first[4].strip().isdecimal())):
             similarity = True
-    elif len(head) == 2 and len(re.split("[\t,;]", head[1])) == 3:
-        cells = read_sheet(path, name).cells
-        matrix = _from_pairs(cells.iloc[:, :3], name)
+    elif all(len(re.split("[\t,;]", line)) < 20 for line in head) and (
+        (pairs := _listed_pairs(read_sheet(path, name))) is not None
+    ):
+        matrix = _from_pairs(pairs, name)
     else:
         matrix = read_table(path, name, samples="rows")[0]
     try:
@@ -139,6 +142,21 @@ def _tool_pairs(path: Path, name: str, skip: int) -> pd.DataFrame:
         raise InputError(f"cannot be read as pairs: {error}", where=name) from None
     cells.index += 1 + skip
     return cells[cells[0] != ""]
+
+
+def _listed_pairs(sheet: Sheet) -> pd.DataFrame | None:
+    """The first three columns, unless the header names the rows as a square table's does."""
+    cells = sheet.cells
+    if cells.shape[1] < 3 or cells.columns[1:].isin(cells.iloc[:, 0].str.strip()).any():
+        return None
+    if cells.shape[1] > 3 and cells.iloc[:, 1].map(_is_number, na_action="ignore").any():
+        return None
+    pairs = cells.iloc[:, :3]
+    if (blank := (pairs.iloc[:, :2].fillna("") == "").any(axis=1)).any():
+        raise sheet.error("this row lacks an id", blank.idxmax())
+    if sheet.separator == ";":
+        pairs.isetitem(2, pairs.iloc[:, 2].str.replace(",", "."))
+    return pairs
 
 
 def _from_pairs(cells: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -1,25 +1,22 @@
 """Stream a text file that is too wide to hold as a sheet."""
 
-import bz2
-import gzip
-import lzma
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 from reaudit.errors import InputError
+from reaudit.readers.opening import opened
 
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Tables that only the general readers can open.
+BINARY = (".xlsx", ".xlsm", ".parquet", ".pq")
 
 
 def lines(path: Path, name: str) -> Iterator[str]:
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            yield from file
+        with opened(path, name) as file, io.TextIOWrapper(file, "utf-8-sig") as text:
+            yield from text
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as UTF-8", where=name) from None
-    except (OSError, EOFError, lzma.LZMAError) as error:
-        raise InputError(f"cannot be read: {error}", where=name) from None
 
 
 def filled_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from reaudit.errors import InputError, listed
 from reaudit.readers.genomes.lines import filled_lines, lines
+from reaudit.readers.opening import format_of, opened
 
 _ABOUT_GENES = {
     *("Gene", "Non-unique Gene name", "Annotation", "No. isolates", "No. sequences"),
@@ -23,17 +23,18 @@ _Row = tuple[int, str, np.ndarray]
 
 
 def is_pangenome(path: Path, name: str) -> bool:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if ".rtab" in suffixes:
-        return True
-    text = not {".csv", ".tsv", ".txt"}.isdisjoint(suffixes)
-    return text and any(_SECOND_COLUMN in line for line in islice(lines(path, name), 5))
+    suffix = format_of(path, name)
+    return suffix == ".rtab" or (suffix in (".csv", ".tsv", ".txt") and _has_locus_tags(path, name))
+
+
+def _has_locus_tags(path: Path, name: str) -> bool:
+    with opened(path, name) as file:
+        return _SECOND_COLUMN.encode() in file.read(2000)
 
 
 def read_pangenome(path: Path, name: str, drop: Sequence[str] = ()) -> pd.DataFrame:
     """Genomes × genes, as 0 and 1, from `gene_presence_absence.csv` or `.Rtab`."""
-    tagged = any(_SECOND_COLUMN in line for line in islice(lines(path, name), 5))
-    header, rows = (_locus_tags if tagged else _digits)(path, name)
+    header, rows = (_locus_tags if _has_locus_tags(path, name) else _digits)(path, name)
     columns = pd.Index([column.strip() for column in header[1:]], dtype=str)
     genomes = ~columns.isin([*_ABOUT_GENES, *drop, ""])
     if len(twice := columns[columns.duplicated() & genomes]):
@@ -63,6 +64,9 @@ def _locus_tags(path: Path, name: str) -> tuple[list[str], Iterator[_Row]]:
     separator = heading.partition(_SECOND_COLUMN)[0].rstrip('" ')[-1:] or ","
     reader = csv.reader(lines(path, name), delimiter=separator, skipinitialspace=True)
     header = next(row for row in reader if _SECOND_COLUMN in "".join(row))
+
+    if header[0].strip() != "Gene":
+        raise InputError('the first column must be "Gene"', where=f"{name}:{reader.line_num}")
 
     def rows() -> Iterator[_Row]:
         try:

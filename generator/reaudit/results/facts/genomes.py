@@ -8,12 +8,11 @@ from reaudit.results.facts import Fact
 
 @dataclass(frozen=True, kw_only=True)
 class Follows(Fact):
-    """The plain Mantel `r` and `p` of a test's `predictor` against geography or phylogeny."""
+    """The plain Mantel `r` and `p` of a test's `predictor` against each geography or phylogeny."""
 
     predictor: str
-    structure: str
-    r: float
-    p: float
+    r: Mapping[str, float]
+    p: Mapping[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,232 @@
+"""Each genome-level kind against its fastest peer, at a small, the usual and ten times that size.
+
+A job builds its data, and returns the call to time and the peers. A peer returns its own seconds.
+"""
+
+import contextlib
+import io
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from scipy.spatial.distance import pdist
+
+from reaudit.methods.genomes.comparison import compare_groups
+from reaudit.methods.genomes.correlation import partial_correlation
+from reaudit.methods.genomes.description import summary
+from reaudit.methods.genomes.distances import distances
+from reaudit.methods.genomes.enrichment import category_enrichment
+from reaudit.methods.genomes.mantel import partial_mantel
+from reaudit.methods.genomes.thresholds import threshold_sweep
+from reaudit.methods.genomes.traits import coupling
+from reaudit.methods.simulators.communities import simulate_communities
+from reaudit.methods.simulators.modules import simulate_modules
+from reaudit.methods.simulators.pangenomes import simulate_pangenomes
+from tests import rlang
+from tests.benchmarks.timing import isolated, race, timed
+from tests.lab import Lab
+
+DRAWS = 999
+
+
+def best(job):
+    """The least of several timings, or of one where that takes long."""
+    times = [timed(job)[0]]
+    while sum(times) < 1 and len(times) < 20:
+        times.append(timed(job)[0])
+    return min(times)
+
+
+def r_seconds(setup, call, **frames):
+    code = f"{setup}\ntook <- system.time({call})\ndata.frame(seconds = took[[1]] + took[[2]])"
+    return rlang.run(code, **frames)["seconds"].item()
+
+
+def mantel(n):
+    rng = np.random.default_rng(n)
+    points = {
+        name: pd.DataFrame(rng.random((n, 5))).rename(index="g{:05}".format) for name in "xyz"
+    }
+    x, y, z = map(distances, points.values())
+
+    def vegan():
+        # Its time is in proportion to the permutations, once the first statistic is taken off.
+        few, setup = max(10, 20_000_000 // n**2), "library(vegan); d <- lapply(list(x, y, z), dist)"
+        call = "mantel.partial(d[[1]], d[[2]], d[[3]], permutations = {})".format
+        none, some = (r_seconds(setup, call(count), **points) for count in (0, few))
+        return none + (some - none) * DRAWS / few
+
+    def scikit_bio():
+        from skbio.stats import distance
+
+        pair = [distance.DistanceMatrix(d.to_numpy(), d.index) for d in (x, y)]
+        return best(lambda: distance.mantel(*pair, permutations=DRAWS))
+
+    peers = {"scikit-bio, simple Mantel": scikit_bio, "vegan*": vegan}
+    return partial(partial_mantel, x, y, z, permutations=DRAWS), peers
+
+
+def jaccard(n, genes):
+    table = simulate_pangenomes(genomes=n, genes=genes).table
+    rows = np.ascontiguousarray(table.to_numpy(bool))
+    return partial(distances, table), {"SciPy pdist": lambda: best(lambda: pdist(rows, "jaccard"))}
+
+
+def categories(n, genes):
+    data = simulate_pangenomes(genomes=n, genes=genes)
+    annotation = data.companions["annotation"].parts["all"]["category"]
+
+    def shuffle_loop():
+        present, rng = data.table[annotation.index].to_numpy(np.float32), np.random.default_rng(0)
+        member, totals = (
+            pd.get_dummies(annotation).to_numpy(np.float32),
+            present.sum(axis=1)[:, None],
+        )
+        inner = (data.metadata["clade"] == "inner").to_numpy()
+        shares = np.array([present @ rng.permutation(member) / totals for _ in range(DRAWS + 1)])
+        return stats.f_oneway(shares[:, inner], shares[:, ~inner], axis=1)
+
+    ours = partial(
+        category_enrichment, data.table, data.metadata, annotation=annotation, groups="clade"
+    )
+    return ours, {"NumPy and SciPy": lambda: best(shuffle_loop)}
+
+
+def thresholds(n):
+    data = simulate_modules(modules=n)
+    member = sparse.csr_array(
+        pd.get_dummies(data.metadata["module"], sparse=True).sparse.to_coo(), dtype=float
+    )
+
+    def gap(values, axis):
+        means = values @ member / member.sum(axis=0)
+        high = means > means.mean(axis=-1, keepdims=True)
+        return means.mean(axis=-1, where=high) - means.mean(axis=-1, where=~high)
+
+    test = partial(
+        stats.permutation_test, permutation_type="pairings", n_resamples=DRAWS, batch=200
+    )
+    ours = partial(
+        threshold_sweep, data.table, data.metadata, cuts={"core": "mean"}, module="module"
+    )
+    return ours, {"SciPy permutation_test": lambda: best(lambda: test([data.table["core"]], gap))}
+
+
+def traits(n, taxa):
+    data = simulate_communities(samples=n, taxa=taxa)
+    carriers, values = (data.companions[part].table for part in ("carriers", "traits"))
+
+    def two_tests():
+        rest = data.table.drop(columns=carriers.index)
+        weights = rest.div(rest.sum(axis=1), axis=0).to_numpy()
+        load = stats.rankdata(data.table[carriers.index].sum(axis=1))
+        test = partial(
+            stats.permutation_test, permutation_type="pairings", n_resamples=DRAWS, batch=100
+        )
+        for _, trait in values.loc[rest.columns].items():
+            test([stats.rankdata(weights @ trait)], lambda y, axis: y @ load)
+            test([trait], lambda t, axis: stats.rankdata(t @ weights.T, axis=-1) @ load)
+
+    ours = partial(coupling, data.table, carriers=carriers.index, traits=values)
+    return ours, {"SciPy permutation_test": lambda: best(two_tests)}
+
+
+def columns(n, width=5):
+    values = np.random.default_rng(n).normal(size=(n, width))
+    return pd.DataFrame(values).rename(index="s{:06}".format, columns="c{}".format)
+
+
+def correlation(n):
+    table = columns(n)
+
+    def regression():
+        from statsmodels.api import OLS, add_constant
+
+        def fit():
+            model = OLS(table["c0"], add_constant(table.iloc[:, 1:]), missing="drop").fit()
+            return model.pvalues, model.conf_int()
+
+        return best(fit)
+
+    ours = partial(partial_correlation, table, x="c0", y="c1", given=["c2", "c3", "c4"])
+    return ours, {"statsmodels OLS": regression}
+
+
+def comparison(n):
+    table, times = columns(n, 1).assign(arm=np.resize(["a", "b"], n)), max(1, 20_000 // n)
+    call = f"for (i in 1:{times}) wilcox.test(c0 ~ arm, d, conf.int = TRUE)"
+    ours = partial(compare_groups, table, value="c0", case={"arm": "a"}, control={"arm": "b"})
+    return ours, {"R wilcox.test": lambda: r_seconds("", call, d=table) / times}
+
+
+def description(n, width):
+    table = columns(n, width)
+    return partial(summary, table), {"pandas describe": lambda: best(table.describe)}
+
+
+def _ours(job, size):
+    call = job(*size)[0]
+    call()
+    return best(call)
+
+
+def write_species(root, n, genes):
+    """A project on files as Panaroo, FastANI and a spreadsheet would write them."""
+    data, lab = simulate_pangenomes(genomes=n, genes=genes), Lab(root)
+    cells = np.full((genes, 2 * n), ord("\t"), np.uint8)
+    cells[:, 1::2] = data.table.to_numpy().T + ord("0")
+    rows = (
+        gene + row.tobytes().decode() for gene, row in zip(data.table.columns, cells, strict=True)
+    )
+    (root / "genes.Rtab").write_text("\n".join(["\t".join(["Gene", *data.table.index]), *rows]))
+    pairs = (100 - 2 * data.companions["tree"].parts["species_1"]).round(4).stack().reset_index()
+    pairs.assign(mapped=900, fragments=1000).to_csv(
+        root / "ani.txt", sep="\t", header=False, index=False
+    )
+    data.companions["environment"].table.to_csv(root / "soil.csv", index_label="id")
+    lab.write(
+        "findings/datasets.yml",
+        "genes: {table: genes.Rtab}\nani: {distances: ani.txt}\nsoil: {table: soil.csv}",
+    )
+    lab.finding("analyses:\n  a: {kind: partial_mantel, x: soil, y: genes, given: ani}")
+
+
+def _run(root):
+    from reaudit.cli import app
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        seconds, code = timed(app, ["run", "--jobs", "1", "-C", str(root)], standalone_mode=False)
+    assert not code
+    return seconds
+
+
+# Name, job, how to word a size, sizes.
+JOBS = [
+    ("partial_mantel", mantel, "{:,} genomes", [(250,), (1000,), (3500,)]),
+    ("Jaccard distances", jaccard, "{:,} × {:,} genes", [(300, 10_000), (3500, 30_000)]),
+    ("category_enrichment", categories, "{:,} × {:,} genes", [(60, 4000), (300, 10_000), (3000, 10_000)]),
+    ("threshold_sweep", thresholds, "{:,} modules", [(60,), (600,), (6000,)]),
+    ("coupling", traits, "{:,} × {:,} taxa", [(100, 335), (8489, 335), (84_890, 335)]),
+    ("partial_correlation", correlation, "{:,} rows", [(200,), (8489,), (84_890,)]),
+    ("compare_groups", comparison, "{:,} rows", [(200,), (8489,), (84_890,)]),
+    ("summary", description, "{:,} × {:,}", [(200, 10), (8489, 335), (84_890, 335)]),
+]  # fmt: skip
+
+
+def measure():
+    rows = []
+    for name, job, wording, sizes in JOBS:
+        for size in sizes:
+            ours, peak = isolated(_ours, job, size)
+            for peer, theirs in job(*size)[1].items():
+                rows.append(race(name, wording.format(*size), ours, peak, peer, theirs()))
+    for n, genes in ((300, 10_000), (3500, 30_000)):
+        with tempfile.TemporaryDirectory() as folder:
+            isolated(write_species, Path(folder), n, genes)
+            rows.append(
+                race("reaudit run, from files", f"{n:,} × {genes:,} genes", *isolated(_run, folder))
+            )
+    return rows
