@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
+from reaudit.runner.run import run
 from tests.lab import ARMS
 from tests.public_data import ROOT
 from tests.site.story import started
@@ -110,7 +111,9 @@ def edit_seconds(root, edits=7):
 
 
 def prose_edit(folder):
-    for name in ("build", "docs", "findings"):
+    # With the cache, so that no analysis is recomputed behind the edits.
+    run(ROOT)
+    for name in (".reaudit", "build", "docs", "findings"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "mkdocs.yml", folder)
     lab = SimpleNamespace(root=folder)

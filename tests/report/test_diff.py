@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 from dataclasses import replace
@@ -5,11 +6,16 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from reaudit.report.diff.compare import compare
 from reaudit.report.diff.groups import matched_labels
+from reaudit.report.diff.outline import outline
 from reaudit.report.diff.values import moved_values
+from reaudit.report.wiki import Wiki
 from reaudit.results.records import Lineage, Record, Result
 from reaudit.results.rounding import to_record
+from reaudit.runner.revisions import read_revision
 from tests.lab import ARMS
+from tests.public_data import ROOT
 from tests.versioned import HOLDS, commit, declare, git
 
 COUNT = "text: '{{ across.n_cases }} cases', holds_if: across.n_cases > 50"
@@ -149,3 +155,19 @@ def test_text_stays_text_in_a_pull_request(published):
     rerun(published, "findings/f.md", "'{{ across.n_cases }} cases'", '"<img src=x> [a](b) \\e[2J"')
     assert r"&lt;img src=x> \[a\](b)" in published.cli("diff", "--format", "markdown")
     assert "\x1b" not in published.cli("diff")
+
+
+def test_every_stored_kind_can_be_compared():
+    def negated(node):
+        if isinstance(node, dict):
+            return {key: negated(item) for key, item in node.items()}
+        return -node - 1 if type(node) in (int, float) else node
+
+    old = read_revision(ROOT, "build")
+    new = Wiki(copy.deepcopy(old.documents), old.provenance)
+    for _, analysis in new.entries("analyses"):
+        analysis["values"] = negated(analysis["values"])
+    assert not compare(old, old)
+    items = outline(compare(old, new))["Analyses"]
+    assert [item.name for item in items] == [name for name, _ in old.entries("analyses")]
+    assert all(len(item.lines) > 1 for item in items)

@@ -1,7 +1,13 @@
 import re
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
+
+from reaudit.site.export import site_source, write_export
+from tests.public_data import ROOT
+from tests.site.links import dead_links
 
 
 @pytest.fixture
@@ -92,6 +98,20 @@ def test_every_page_fits_a_phone(page, url, story):
     page.set_viewport_size({"width": 375, "height": 700})
     for path in story.site().rglob("index.html"):
         page.goto(url + path.relative_to(story.site()).as_posix())
+        expect(page.locator(".ra-chart svg")).to_have_count(
+            page.locator(".ra-chart").count(), timeout=30_000
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+
+
+def test_every_chart_of_this_wiki_draws(page, web):
+    folder = web[0] / "own"
+    write_export(folder, site_source(ROOT))
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--strict"], cwd=folder, check=True)
+    assert not dead_links(folder / "site")
+    page.set_viewport_size({"width": 375, "height": 700})
+    for path in (folder / "site/findings").glob("*/index.html"):
+        page.goto(web[1] + path.relative_to(web[0]).as_posix())
         expect(page.locator(".ra-chart svg")).to_have_count(
             page.locator(".ra-chart").count(), timeout=30_000
         )

@@ -1,6 +1,7 @@
 import re
 
-from tests.versioned import HOLDS, declare
+from tests.site.links import text_of
+from tests.versioned import HOLDS, commit, declare
 
 
 def test_an_export_replaces_only_an_export(lab):
@@ -53,3 +54,20 @@ def test_a_paper_has_figures_tables_and_cited_methods(fresh):
         re.findall(r"@article\{(\w+)", fresh.read("paper/references.bib"))
     )
     assert 'did you mean "example"' in fresh.cli("export", "other", "--paper", "exmple", code=2)
+
+
+def test_ids_leave_the_history_when_they_are_no_longer_published(lab):
+    lab.finding("analyses:\n  groups: {kind: ecotypes, data: demo, method: kmeans, k: 2}")
+    lab.edit("findings/datasets.yml", "simulate:", "publish_samples: true, simulate:")
+    commit(lab)
+    earlier = set(lab.values("groups")["labels"])
+    lab.edit("findings/datasets.yml", "subjects: 20", "subjects: 21")
+    commit(lab)
+    added = set(lab.values("groups")["labels"]) - earlier
+    lab.cli("export", "out")
+    assert any(sample in lab.read("out/docs/registers/changes/index.md") for sample in added)
+    lab.edit("findings/datasets.yml", "publish_samples: true, ", "")
+    lab.cli("run")
+    lab.cli("export", "out")
+    text = text_of(lab.root / "out")
+    assert not [sample for sample in earlier | added if sample in text]

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from markupsafe import Markup, escape
 from reaudit.audit.status import STATUSES, WITHDRAWN
 from reaudit.findings.prose import Part
 from reaudit.report.decisions import decisions
+from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.outline import Item, claim_item, outline
 from reaudit.report.registers import Registers
 from reaudit.report.wiki import Grid, Wiki, is_failing, is_negative, settings, written
@@ -134,12 +135,25 @@ class View:
         for revision in self.history.revisions[:most]:
             headings = {
                 heading: [i for i in items if self.exists(i.section, i.name) or not i.lines]
-                for heading, items in outline(revision.diff).items()
+                for heading, items in outline(self._still_public(revision.diff)).items()
             }
             found.append(
                 (revision, {heading: items for heading, items in headings.items() if items})
             )
         return found
+
+    def _still_public(self, diff: Diff) -> Diff:
+        """Without the tables that are gone, whose rows may be samples that were once published."""
+        analyses = [
+            replace(
+                change,
+                tables=[t for t in change.tables if t.name in self.wiki.record(change.name).tables],
+            )
+            if self.exists("analyses", change.name)
+            else change
+            for change in diff.analyses
+        ]
+        return replace(diff, analyses=analyses)
 
     def _part(self, part: dict[str, Any]) -> str:
         return str(self._parts.part(part)).strip()

@@ -62,11 +62,9 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     versions = [side.wiki.origin(name)["software"] for side in (old, new)]
     if upgraded := _edits(*versions):
         causes.append(Cause("software", "; ".join(upgraded)))
-    return list(dict.fromkeys(causes)) or [
-        Cause(
-            "software", f"{name} has the same data and parameters, so the code or platform changed"
-        )
-    ]
+    # Beyond the data and the parameters, a key covers only the kind's version.
+    rest = "the code or the platform" if before.key == after.key else f"the method of {after.kind}"
+    return list(dict.fromkeys(causes)) or [Cause("software", f"{name}: {rest} changed")]
 
 
 def claim_causes(name: str, before: Entry, after: Entry, old: Side, new: Side) -> list[Cause]:

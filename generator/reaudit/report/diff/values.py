@@ -69,7 +69,7 @@ def _cells_left_out(table: str, old: Record, new: Record) -> Iterator[Moved]:
             why = [
                 side[name].get("left_out") if name in side else "absent" for side in (before, after)
             ]
-            if why[0] != why[1]:
+            if why[0] != why[1] and why != ["absent", None]:
                 a, b = (w if w == "absent" else f"left out ({w})" if w else "used" for w in why)
                 yield Moved.of(name, a, b)
 
