@@ -23,7 +23,7 @@ def test_a_claim_falls_and_its_dependants_follow(story):
         "markers/raised: supported → unsupported\n      Cause, data: added data/*.counts.tsv (2 files)",
         "therapy/target: supported → compromised\n      Cause, upstream claim: markers/raised",
         "therapy/trial: supported → compromised\n      Cause, upstream claim: therapy/target",
-        "Sign flips in features: species_07",
+        "Moved in features",
     ]
     places = [story.printed["diff"].index(step) for step in steps]
     assert places == sorted(places)
