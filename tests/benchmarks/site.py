@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -106,7 +107,7 @@ def edit_seconds(root, edits=7):
                 wait_for(f"Edit number {n}.")
                 times.append(time.monotonic() - start)
         finally:
-            server.terminate()
+            server.send_signal(signal.SIGINT)
     return times
 
 
