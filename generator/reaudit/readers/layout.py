@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from reaudit.errors import InputError
+from reaudit.errors import InputError, note
 from reaudit.readers import limits
 
 # What QIIME 2 and MetaPhlAn call an id column.
@@ -50,6 +50,10 @@ class Layout:
     directives: dict[str, list[str]]
 
 
+def names_ids(column: str) -> bool:
+    return bool(ID_HEADER.fullmatch(column)) or column.lower() == "sample"
+
+
 def find_layout(lines: list[str], name: str, separator: str | None = None) -> Layout:
     lines = [line if line.isascii() else _as_typed(line) for line in lines]
     separator = separator or _separator(lines, name)
@@ -72,6 +76,7 @@ def find_layout(lines: list[str], name: str, separator: str | None = None) -> La
     body = _without_footer(body, top)
     header = [" ".join(cell.split()) if "\n" in cell else cell for cell in top.cells]
     if _lacks_id_name(header, body[:_ROWS_SEARCHED]):
+        note(f"{name}: the header is one cell short, as R writes it; the first column has no name")
         header = ["", *header]
     limits.require_shape(len(body), len(header), name)
     least = 1 if qiime else _extent(header)
@@ -237,9 +242,7 @@ def _lacks_id_name(header: list[str], rows: list[Row]) -> bool:
     if max(map(_extent, cells)) <= _extent(header):
         return False
     # Under a named id column, the surplus cell is more likely an unquoted separator.
-    return not ID_HEADER.fullmatch(header[0]) or all(
-        row[0].isdigit() or row[:1] == row[1:2] for row in cells
-    )
+    return not names_ids(header[0]) or all(row[0].isdigit() or row[:1] == row[1:2] for row in cells)
 
 
 def _fitted(row: Row, width: int, least: int, name: str) -> Row:

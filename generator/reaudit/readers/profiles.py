@@ -8,7 +8,7 @@ import pandas as pd
 
 from reaudit.errors import InputError, listed, note, unknown
 from reaudit.readers.delimited import Sheet
-from reaudit.readers.layout import ID_HEADER
+from reaudit.readers.layout import names_ids
 
 _TAXON_ID = re.compile(r"(ncbi|clade)?[_ ]?tax(on|onomy)?[_ ]?id|confidence", re.I)
 _LINEAGE = re.compile(r"taxonomy|taxon|(consensus ?)?lineage", re.I)
@@ -46,8 +46,7 @@ def with_ids_first(sheet: Sheet, label: str | None) -> Sheet:
 
 
 def row_numbers_header(header: list[str]) -> bool:
-    named = len(header) > 1 and (ID_HEADER.fullmatch(header[1]) or header[1].lower() == "sample")
-    return header[0] == "" and bool(named)
+    return len(header) > 1 and header[0] == "" and names_ids(header[1])
 
 
 def annotation_columns(columns: pd.Index) -> list[str]:
