@@ -101,6 +101,15 @@ def test_labels_and_numbers_as_a_european_spreadsheet_saves_them(saved):
     }
 
 
+@pytest.mark.parametrize("above", ["# by me, today\n", "Mice\nby a, b\n\n"])
+@pytest.mark.parametrize("columns", [2, 4])
+def test_prose_above_a_table_of_words(saved, above, columns):
+    text = "".join(",".join(row[:columns]) + "\n" for row in ("mxyz", "abcd", "efgh"))
+    if columns == 2 and "#" not in above:
+        text = text.replace("m", "id")  # nothing else tells two words of prose from a header
+    assert list(read_metadata(*saved(above + text)).index) == ["a", "e"]
+
+
 def test_elsewhere_an_id_may_start_with_a_hash(saved):
     assert list(read_metadata(*saved("mouse,dx\n#1,CD\n#2,UC\n")).index) == ["#1", "#2"]
 

@@ -177,37 +177,44 @@ def _remark(row: Row, header: Row) -> bool:
 def _header_position(rows: list[Row]) -> int:
     """Titles and comments stand above the header, and the header itself may start with #."""
     start = next((i for i, row in enumerate(rows) if not row.comment), 0)
-    near = range(start, min(start + 20, len(rows)))
-    width = _usual([row.width for row in rows[start : start + _ROWS_SEARCHED]])
-    for i, row in enumerate(rows[: near.stop]):
+    near = rows[start : start + _ROWS_SEARCHED]
+    width = _usual([row.width for row in near])
+    for i, row in enumerate(rows[: start + 20]):
         first = row.text.partition(row.separator)[0].strip('" ')
-        if row.width >= max(2, width - 1) and ID_HEADER.fullmatch(first) and _filled(row) > 1:
+        if ID_HEADER.fullmatch(first) and _filled(row) > 1:
             above = [r for r in rows[start:i] if r.width >= width and _filled(r) >= width - 1 > 1]
             if not above:
                 return i
-    fullest = max(
-        _filled(row) for row in rows[start : start + _ROWS_SEARCHED] if row.width > 1 or width == 1
-    )
-    for position in near:
-        row, after = rows[position], rows[min(position + 1, len(rows) - 1)]
-        title = after.line > row.line + 1 and _filled(row) < _filled(after) - 1
-        if row.width == 1 and width == 2 and NUMBER.fullmatch(after.cells[-1]):
-            return position
-        corner = not row.cells[0] and row.width == width == 2
-        if corner or (_filled(row) >= min(fullest, max(2, fullest / 2)) and not title):
-            break
-    full = [
+    if (titles := _count_titles(near, width)) or _heads_numbers(near[0], near[1:4]):
+        return start + titles
+    spaced = f"{near[0].separator} "
+    possible = [
         i
-        for i in range(start)
-        if rows[i].width >= width
-        and not rows[i].text.startswith(("##", "#q2:"))
-        and _filled(rows[i]) > 1
+        for i, row in enumerate(rows[:start])
+        if row.width >= width
+        and _filled(row) > 1
+        and not row.text.startswith(("##", "#q2:"))
+        and (spaced not in row.text or spaced in near[0].text)  # prose has ", " where rows have ","
     ]
-    if position == start and full and not _heads_numbers(rows[start], rows[start + 1 : start + 4]):
-        return next(
-            (i for i in reversed(full) if _heads_numbers(rows[i], rows[start : start + 3])), full[0]
+    heading = [i for i in possible if _heads_numbers(rows[i], near[:3])]
+    return heading[-1] if heading else possible[0] if possible else start
+
+
+def _count_titles(rows: list[Row], width: int) -> int:
+    """A title fills few cells, or is narrow and stands over an empty line."""
+    fullest = max(_filled(row) for row in rows if row.width > 1 or width == 1)
+    for count, (row, after) in enumerate(zip(rows, [*rows[1:], rows[-1]], strict=True)):
+        # Over a single column of values, R's header fills one cell too.
+        if width == 2 and (
+            not row.cells[0] or (row.width == 1 and NUMBER.fullmatch(after.cells[-1]))
+        ):
+            return count
+        apart = after.line > row.line + 1 and _filled(row) < _filled(after) - (
+            row.width >= width - 1
         )
-    return position
+        if _filled(row) >= min(fullest, max(2, fullest / 2)) and not apart:
+            return count
+    return 0
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
