@@ -115,13 +115,13 @@ def commands(folder):
     for samples, features in SIZES + GENES:
         project(root := folder / f"{samples}-{features}", samples, features)
         size = f"{samples:,} × {features:,}"
-        rows.append(race("First `run`", size, *_process(command, "run", "-C", root)))
-        for job, name in (("`status`", "status"), ("`run`, nothing to do", "run")):
+        rows.append(race("First run", size, *_process(command, "run", "-C", root)))
+        for job, name in (("status", "status"), ("run, nothing to do", "run")):
             pairs = [
                 (_process(command, name, "-C", root), _process("import pandas")) for _ in range(3)
             ]
             ours, theirs = map(min, zip(*pairs, strict=True))
-            rows.append(race(job, size, *ours, "`import pandas`", theirs[0]))
+            rows.append(race(job, size, *ours, "import pandas", theirs[0]))
     return sorted(rows, key=lambda row: row["Job"])
 
 
