@@ -32,6 +32,7 @@ ROWS = {
     "Unequal spread": "unequal_spread",
     "Repeated subjects": "fold_changes",
     "40 subjects per arm": "fold_changes",
+    "Effects push cases towards one ecotype": "towards_ecotype",
 }
 DEFAULTS = {"no_groups": "No groups", "guarded": "Guarded"}
 OTHERS = {

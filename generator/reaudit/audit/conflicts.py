@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from reaudit.errors import listed
+from reaudit.findings.prose import Part, plain_text
 from reaudit.readers.spelling import plain_name
 from reaudit.results.facts import covers
 from reaudit.results.records import Record
@@ -21,6 +22,29 @@ class Conflict:
     first: str
     second: str
     features: list[tuple[str, str]]
+
+
+def add_found_tensions(documents: dict[str, dict[str, Any]], records: Mapping[str, Record]) -> None:
+    """Add each conflict to a finding, unless its author has declared a tension of the same id."""
+    for conflict in conflicts(records):
+        (one, first), (other, second) = (
+            name.split("/") for name in (conflict.first, conflict.second)
+        )
+        home = documents[one if documents[one]["finding"]["draft"] else other]
+        claims = {
+            f"{finding}/{name}": claim
+            for finding, document in documents.items()
+            if home["finding"]["draft"] or not document["finding"]["draft"]
+            for name, claim in document["claims"].items()
+        }
+        name = (
+            f"opposite-{first}-{second}"
+            if one == other
+            else f"opposite-{one}-{first}-{other}-{second}"
+        )
+        home["tensions"].setdefault(
+            name, _as_tension(conflict, claims) | {"position": len(home["tensions"])}
+        )
 
 
 def conflicts(records: Mapping[str, Record]) -> Iterator[Conflict]:
@@ -45,7 +69,7 @@ def conflicts(records: Mapping[str, Record]) -> Iterator[Conflict]:
                 yield Conflict(first, second, sorted(opposed))
 
 
-def as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def _as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     """The conflict in the form of a declared tension, between the claims that read its features."""
     names = {
         conflict.first: [a for a, _ in conflict.features],
@@ -61,7 +85,7 @@ def as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dict
     ]
     links = [{"link": name, "section": "analyses", "label": name} for name in names]
     features = {"value": listed(names[conflict.first], 5), "analyses": list(names)}
-    parts = [
+    parts: list[Part] = [
         links[0],
         " and ",
         links[1],
@@ -70,11 +94,11 @@ def as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dict
         ".",
     ]
     return {
+        "text": plain_text(parts),
         "parts": parts,
         "between": between,
         "resolved_by": [],
         "status": "open",
-        "automatic": True,
     }
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from reaudit.audit.conflicts import add_found_tensions
 from reaudit.audit.evidence import scope_of
 from reaudit.audit.questions import assess_questions
-from reaudit.audit.rules import record_flags
+from reaudit.audit.rules import project_flags
 from reaudit.audit.status import assess_claims
 from reaudit.findings.datasets import DatasetSpec
 from reaudit.findings.project import Project, dataset_needs
@@ -21,7 +22,8 @@ Document = dict[str, Any]
 
 def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document]:
     """`position` keeps the author's order, since the keys of stored JSON are sorted."""
-    flags = {name: record_flags(record) for name, record in records.items()}
+    drafts = {name for name, analysis in project.analyses.items() if analysis.finding.front.draft}
+    flags = project_flags(records, drafts)
     scopes = {f.id: scope_of(project, f, records) for f in project.findings.values()}
     claims, closed = assess_claims(project, scopes, flags)
     described = {name: _described(spec) for name, spec in project.datasets.items()}
@@ -54,6 +56,7 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
             "datasets": _with_origins(datasets, described),
             "prose": prose.parts,
         }
+    add_found_tensions(documents, records)
     return documents
 
 

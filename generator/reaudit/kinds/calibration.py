@@ -41,6 +41,7 @@ class Calibration(Check):
         "one_ecotype",
         "favoured_ecotype",
         "favoured_with_effects",
+        "towards_ecotype",
         "detection_limit",
         "unequal_spread",
     ] = Field("fold_changes", description="What the made-up disease does.")

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from reaudit.readers.dataset import Dataset
 
 _COUNTS = ("n_significant", "n_up", "n_down", "n_equivalent")
-_TOTALS = [(name,) for name in (*_COUNTS, "truth", "heterogeneity", "n_heterogeneous")]
+_TOTALS = [(name,) for name in (*_COUNTS, "heterogeneity", "n_heterogeneous")]
 SOUND = [*_TOTALS, ("features",), ("blind_only",), *(("groups", "*", n) for n in _COUNTS)]
 _NAIVE = [("naive",)]
 

@@ -16,7 +16,7 @@ Rows = Sequence[dict[str, Any]]
 def chart(rows: Rows, title: str | alt.TitleParams = "", **properties: Any) -> alt.Chart:
     """A chart of stored rows. Names from data must be values in them, never field names."""
     named = {"title": title} if title else {}
-    return alt.Chart({"values": list(rows)}, **{"width": WIDTH, **named, **properties})
+    return alt.Chart({"values": tuple(rows)}, **{"width": WIDTH, **named, **properties})
 
 
 def colour(field: str, colours: dict[str, str], *, legend: bool = True) -> alt.Color:
@@ -67,7 +67,9 @@ def intervals(
         y=alt.Y("label:N", title=None, sort=list(dict.fromkeys(row["label"] for row in rows))),
         yOffset=alt.YOffset("series:N", sort=list(colours)),
         color=colour("series", colours, legend=len(colours) > 1),
-        tooltip=["label:N", "series:N", "value:Q", "low:Q", "high:Q"],
+        tooltip=[
+            alt.Tooltip(field) for field in ("label:N", "series:N", "value:Q", "low:Q", "high:Q")
+        ],
     )
     layers = [
         *([] if reference is None else [rule(reference)]),

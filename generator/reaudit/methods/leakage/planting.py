@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reaudit.methods.inference import ratio
-from reaudit.methods.scales import nonzero_logs, proportions
+from reaudit.methods.scales import clr, nonzero_logs, proportions
 
 _COMMON = 0.2  # a species must be in this share of samples to be given an effect
 _RISING = 0.75  # effects are lopsided, as in disease; balanced ones would hide compositional bias
@@ -19,18 +19,20 @@ class Scenario:
     """What the made-up disease does.
 
     `change` is "fold", "presence" (half of the 20 dominant species are lost or gained), "spread"
-    (log abundances vary twice as much, about the same mean) or None.
+    (log abundances vary twice as much, about the same mean) or None. With `towards_ecotype`,
+    each fold change takes the direction that makes a case more like one ecotype.
     """
 
     change: str | None = "fold"
     responders: float = 1.0
     one_ecotype: bool = False
     favoured: bool = False
+    towards_ecotype: bool = False
     detection_limit: float = 0.0
 
     @property
     def needs_groups(self) -> bool:
-        return self.one_ecotype or self.favoured
+        return self.one_ecotype or self.favoured or self.towards_ecotype
 
 
 SCENARIOS = {
@@ -41,6 +43,7 @@ SCENARIOS = {
     "one_ecotype": Scenario(one_ecotype=True),
     "favoured_ecotype": Scenario(None, favoured=True),
     "favoured_with_effects": Scenario(favoured=True),
+    "towards_ecotype": Scenario(towards_ecotype=True),
     "detection_limit": Scenario(detection_limit=1e-4),
     "unequal_spread": Scenario("spread"),
 }
@@ -85,6 +88,11 @@ def plant(
     chosen = common[: round(affected * len(effect))]
     if scenario.change == "fold":
         effect[chosen] = np.where(np.arange(len(chosen)) < _RISING * len(chosen), 1, -1)
+        if scenario.towards_ecotype and (ecotype != target).any():
+            logs = clr(shares)[:, chosen]
+            effect[chosen] = np.sign(
+                logs[ecotype == target].mean(axis=0) - logs[ecotype != target].mean(axis=0)
+            )
         values[responds] *= fold**effect
     elif scenario.change == "presence":
         dominant = rng.permutation(np.argsort(-shares.mean(axis=0))[:_DOMINANT])

@@ -30,5 +30,8 @@ def simulate_cells(
     rates = rng.lognormal(1, 0.7, genes) * np.exp(np.outer(np.arange(cells) % 2, effect))
     ids = pd.Index([f"cell_{i + 1:06}" for i in range(cells)])
     names = pd.Index([f"gene_{i + 1:05}" for i in range(genes)], name="feature")
-    table, truth = pd.DataFrame(rng.poisson(rates), ids, names), pd.DataFrame({"effect": effect}, names)
+    table, truth = (
+        pd.DataFrame(rng.poisson(rates), ids, names),
+        pd.DataFrame({"effect": effect}, names),
+    )
     return Dataset(table, pd.DataFrame(index=ids), simulated=True, truth=truth)

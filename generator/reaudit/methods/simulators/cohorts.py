@@ -26,6 +26,7 @@ def simulate_cohorts(
     affected: Share = 0.1,
     effect: Spread = 1.5,
     favoured: Share = 0.0,
+    sparse: bool = True,
     seed: Annotated[int, Field(ge=0)] = 0,
 ) -> Dataset:
     """Simulate zero-inflated log-normal communities. The table holds proportions.
@@ -41,6 +42,7 @@ def simulate_cohorts(
         affected: The share of species that the disease changes, up and down in turn.
         effect: The natural-log fold change in those species.
         favoured: The share of cases that are moved into the first ecotype.
+        sparse: Whether people lack some species, the rare ones most often.
         seed: Seeds everything.
 
     Returns:
@@ -67,6 +69,7 @@ def simulate_cohorts(
         + np.outer(case, planted)
     )
     carried = rng.random((people, features)) < 1 / (1 + np.exp(-1.5 - typical))
+    carried |= not sparse
     owner = np.repeat(np.arange(people), samples_per_subject)
     values = np.exp(logs[owner] + rng.normal(0, 0.4, (len(owner), features))) * carried[owner]
 

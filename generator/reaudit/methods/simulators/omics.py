@@ -31,9 +31,15 @@ def simulate_omics(
     rng = np.random.default_rng(seed)
     position = rng.normal(size=(subjects, 1))
     layers = [
-        proportions(np.exp(position * rng.normal(0, gradient, features) + rng.normal(size=(subjects, features))))
+        proportions(
+            np.exp(
+                position * rng.normal(0, gradient, features) + rng.normal(size=(subjects, features))
+            )
+        )
         for _ in _LAYERS
     ]
     ids = pd.Index([f"subject_{i + 1:05}" for i in range(subjects)])
     names = [f"{layer}_{i + 1:04}" for layer in _LAYERS for i in range(features)]
-    return Dataset(pd.DataFrame(np.hstack(layers), ids, names), pd.DataFrame(index=ids), simulated=True)
+    return Dataset(
+        pd.DataFrame(np.hstack(layers), ids, names), pd.DataFrame(index=ids), simulated=True
+    )

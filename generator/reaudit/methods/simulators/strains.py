@@ -32,5 +32,11 @@ def simulate_strains(
     genes, metal = rng.lognormal(8 + 0.3 * trait, 0.25).round(), rng.poisson(40, strains)
     measured = (metal - 40) / 10 + link * trait + rng.normal(size=strains)
     ids = pd.Index([f"strain_{i + 1:07}" for i in range(strains)])
-    columns = {"trait": trait, "genes": genes, "metal_genes": metal, "score": metal / genes, "measured": measured}
+    columns = {
+        "trait": trait,
+        "genes": genes,
+        "metal_genes": metal,
+        "score": metal / genes,
+        "measured": measured,
+    }
     return Dataset(pd.DataFrame(columns, ids, dtype=float), pd.DataFrame(index=ids), simulated=True)
