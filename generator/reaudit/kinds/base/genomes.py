@@ -106,7 +106,7 @@ def tables(data: Dataset) -> list[pd.DataFrame]:
         raise InputError(f"{data.name} is an annotation, not a table of genomes")
     found = []
     for part in data.parts.values():
-        kept = part.index.isin(data.table.index)
+        kept = data.table.index.get_indexer(part.index) >= 0
         columns = kept if data.form == "distances" else slice(None)
         found.append(part if kept.all() else part.loc[kept, columns])
     return found or [data.table]

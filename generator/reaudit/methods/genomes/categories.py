@@ -14,8 +14,11 @@ from reaudit.methods.inference import permutation_p, q_values, ratio
 
 # The share of variance that is taken to be a genome's own, so that identical genomes do no harm.
 _NUGGET = 0.05
+_EVERY = slice(None)
 _CELLS_AT_ONCE = 1_000_000
 _PLAIN_DRAWS = 100
+_FULL_DRAWS = 999
+_ENOUGH_HITS = 100
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,18 @@ class Annotated:
     def totals(self) -> np.ndarray:
         return self.present.sum(axis=0, dtype=np.int64)
 
-    def counts(self, orders: np.ndarray | None = None) -> np.ndarray:
+    def counts(
+        self, orders: np.ndarray | None = None, only: np.ndarray | slice = _EVERY
+    ) -> np.ndarray:
         """Categories × orders × genomes, with gene `order[g]` in the place of gene g."""
         if orders is None:
             orders = np.arange(len(self.present), dtype=np.uint32)[None]
         copies = self.present.sum(axis=1)
         core = copies == self.present.shape[1]
         edges = np.searchsorted(self.categories, np.arange(len(self.names) + 1))
-        return _counts(self.present, core, self.genes, edges, orders)
+        return _counts(
+            self.present, core, self.genes, np.column_stack([edges[:-1], edges[1:]])[only], orders
+        )
 
 
 @dataclass(frozen=True)
@@ -125,8 +132,9 @@ def against_shuffles(
 
     explained, differences = [], []
     batch = max(1, _CELLS_AT_ONCE // max(shares.size, len(leading)))
-    for done in range(0, draws, batch):
-        fake = genes.counts(reannotation.orders(rng, min(batch, draws - done)))
+    full = min(draws, _FULL_DRAWS)
+    for done in range(0, full, batch):
+        fake = genes.counts(reannotation.orders(rng, min(batch, full - done)))
         fake /= totals
         explained.append(explain(fake))
         differences.append(ratio((fake @ contrast[..., None])[..., 0], fake.std(axis=2), 0))
@@ -135,7 +143,16 @@ def against_shuffles(
     scaled = np.concatenate(differences, axis=1) * shares.std(axis=2)
     low, high = np.quantile(difference[:, None] - scaled, [0.025, 0.975], axis=1)
     split = np.array([len(np.unique(labels)) for labels in groups])
-    p = permutation_p((null >= observed[:, None] - 1e-10).sum(axis=1), draws)
+    least = observed[:, None] - 1e-10
+    hits, drawn = (null >= least).sum(axis=1), np.full(len(null), full)
+    # Many species need many draws, but only for the few categories whose p is small.
+    for done in range(full, draws, batch):
+        if not (unsettled := hits < _ENOUGH_HITS).any():
+            break
+        fake = genes.counts(reannotation.orders(rng, min(batch, draws - done)), unsettled) / totals
+        hits[unsettled] += (explain(fake, unsettled) >= least[unsettled]).sum(axis=1)
+        drawn[unsettled] += fake.shape[1]
+    p = permutation_p(hits, drawn)
     sound = {
         "n_genes": np.bincount(genes.categories),
         "explained": observed,
@@ -171,12 +188,12 @@ class _Explained:
         real = lengths > 1e-8 * np.linalg.norm(member, axis=(1, 2))[:, None]
         self.between = axes * real[:, None]
 
-    def __call__(self, shares: np.ndarray) -> np.ndarray:
+    def __call__(self, shares: np.ndarray, only: np.ndarray | slice = _EVERY) -> np.ndarray:
         if self.whiten is not None:
             shares = (shares.reshape(-1, shares.shape[2]) @ self.whiten).reshape(shares.shape)
         whole = _squares(shares)
         total = whole - _squares(shares @ self.fixed)
-        return ratio(_squares(shares @ self.between), total * (total > 1e-12 * whole), 0)
+        return ratio(_squares(shares @ self.between[only]), total * (total > 1e-12 * whole), 0)
 
 
 def _squares(values: np.ndarray) -> np.ndarray:
@@ -195,11 +212,11 @@ def _counts(
     present: np.ndarray, core: np.ndarray, genes: np.ndarray, edges: np.ndarray, orders: np.ndarray
 ) -> np.ndarray:
     n = present.shape[1]
-    counts, running = np.empty((len(edges) - 1, len(orders), n)), np.empty(n, np.uint32)
+    counts, running = np.empty((len(edges), len(orders), n)), np.empty(n, np.uint32)
     for draw, order in enumerate(orders):
         for category in range(len(counts)):
             running[:], everywhere = 0, 0
-            for entry in range(edges[category], edges[category + 1]):
+            for entry in range(edges[category, 0], edges[category, 1]):
                 gene = order[genes[entry]]
                 if core[gene]:
                     everywhere += 1

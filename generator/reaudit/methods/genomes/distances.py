@@ -1,7 +1,7 @@
 """Distances between genomes, from gene content, a matrix, coordinates or any table of numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -83,6 +83,25 @@ class Distance:
     @property
     def label(self) -> str:
         return f"scaled {self.measure}" if self.scaled else self.measure
+
+    def narrowed(self, ids: pd.Index) -> "Distance":
+        """The same distance with only what one species needs, so that it is cheap to send."""
+        rows = np.sort(self.ids.get_indexer(ids))
+        rows, tables = rows[rows >= 0], genes.as_tables(self.table)
+        ends = np.cumsum([len(table) for table in tables])
+        own = [tables[i] for i in np.unique(np.searchsorted(ends, rows, side="right"))] or tables[
+            :1
+        ]
+        if isinstance(self.table, pd.DataFrame) and self.measure != "precomputed":
+            return replace(
+                self, table=self.table.iloc[rows], metric=self.measure, scale=self.scaled
+            )
+        if isinstance(self.table, pd.DataFrame):
+            held = self.ids[rows]
+            return replace(
+                self, table=self._tables[0].loc[held, held], similarity=False, metric=self.measure
+            )
+        return replace(self, table=own, metric=self.measure, scale=self.scaled)
 
     def unusable(self, ids: pd.Index) -> dict[str, str]:
         """Those of these genomes that have no distances, each with the reason."""

@@ -1,8 +1,7 @@
 """Whether functional categories differ between groups of genomes, for one species or many."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -167,7 +166,11 @@ def category_enrichment(
         alpha,
         seed,
     )
-    results = repeat(partial(_test_species, design), jobs, "species")
+    designs = [
+        replace(design, phylogeny=tree.narrowed(own.index)) if tree and by else design
+        for _, own, _ in jobs
+    ]
+    results = repeat(_test_species, zip(designs, jobs, strict=True), "species")
     found = {name: one for (name, _, _), one in zip(jobs, results, strict=True)}
     tested = {name: one.tables for name, one in found.items() if one.tables}
     if not tested:
@@ -217,8 +220,8 @@ def _presence(table: pd.DataFrame) -> np.ndarray:
     return values > 0
 
 
-def _test_species(design: _Design, job: tuple[str, pd.DataFrame, pd.Series]) -> _Species:
-    name, table, annotation = job
+def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _Species:
+    design, (name, table, annotation) = job
     blank = genes.incomplete(genes.numeric(table))
     found = _Species(dict.fromkeys(table.index[blank], "blank values"))
     table = (table[~blank] if blank.any() else table).sort_index(axis=1)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -91,6 +90,11 @@ class _Design:
     sizes: list[int]
     repeats: int
     seed: int
+
+    def narrowed(self, ids: pd.Index) -> "_Design":
+        blocks, strata = (None if s is None else s[ids] for s in (self.blocks, self.strata))
+        sources = [(key, source.narrowed(ids)) for key, source in self.sources]
+        return replace(self, sources=sources, blocks=blocks, strata=strata)
 
     @property
     def response(self) -> int:
@@ -199,9 +203,10 @@ def partial_mantel(
         seed,
     )
     if by:
-        found = repeat(partial(_test_species, design), species.items(), "species")
+        jobs = [(design.narrowed(members), name, members) for name, members in species.items()]
+        found = repeat(_test_species, jobs, "species")
     else:
-        found = [_test_species(design, *species.items())]
+        found = [_test_species((design, cohort.ALL, ids))]
     return _gathered(
         dict(zip(species, found, strict=True)), ids, dropped | unlabelled, bool(by), design
     )
@@ -213,8 +218,8 @@ def _several(given: Source | Sequence[Source], name: str) -> list[Any]:
     return [((name, i), as_distance(one, f"{name} {i + 1}")) for i, one in enumerate(given)]
 
 
-def _test_species(design: _Design, species: tuple[str, pd.Index]) -> _Species:
-    name, ids = species
+def _test_species(job: tuple[_Design, str, pd.Index]) -> _Species:
+    design, name, ids = job
     found, model = _Species({}), design.sources[: 2 + design.controls]
     # Tables come first, so that no genome is lost over a pair with one that goes anyway.
     for key, source in sorted(model, key=lambda pair: pair[1].measure == "precomputed"):
@@ -266,7 +271,8 @@ def _test_species(design: _Design, species: tuple[str, pd.Index]) -> _Species:
     for key, source in design.sources[len(model) :]:
         # A genome with no position still counts in the test, so the check has its own genomes.
         with under(*key):
-            held = ids[ids.isin(source.ids)]
+            if len(held := ids[ids.isin(source.ids)]) < FEWEST_GENOMES:
+                continue
             rows = np.flatnonzero(ids.isin(held) & ~ids.isin(source.unusable(held)))
         if len(np.unique(blocks[rows])) >= FEWEST_GENOMES:
             both = [raw[swap][np.ix_(rows, rows)], _between(key, source, ids[rows])]
