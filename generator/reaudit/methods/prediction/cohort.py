@@ -1,6 +1,6 @@
 """Labelled subjects, each in one class of one study, and the scale on which they are compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +16,7 @@ from reaudit.methods.contrasts.cells import Cell
 from reaudit.methods.contrasts.comparison import _main_study, in_arms
 from reaudit.methods.scales import PSEUDO, clr, nonzero_logs, proportions, row_medians
 from reaudit.readers.dataset import Dataset
+from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector, combined
 
 SCALES = ("median_ratio", "clr", "none")
@@ -201,6 +202,14 @@ def _complete(data: Dataset, scale: str | None) -> tuple[Dataset, str]:
     if scale != "none":
         return with_abundances(data), scale
     return data.keep(np.isfinite(values).all(axis=1), "blank or infinite values"), scale
+
+
+def matched(
+    names: Iterable[Any], targets: Iterable[Any], aliases: Mapping[str, str] | None = None
+) -> dict[Any, Any]:
+    """`match_features` for columns of any type, such as the numbers of a bare array."""
+    ours, theirs = ({str(name): name for name in some} for some in (names, targets))
+    return {ours[a]: theirs[b] for a, b in match_features(ours, theirs, aliases).items()}
 
 
 def positions(names: Sequence[str] | None, features: pd.Index) -> np.ndarray:

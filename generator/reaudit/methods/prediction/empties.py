@@ -15,9 +15,8 @@ from reaudit.methods.alignment import Columns, align
 from reaudit.methods.contrasts.cells import Cell, pool
 from reaudit.methods.contrasts.tables import feature_table
 from reaudit.methods.inference import interval, q_values, ratio, two_sided_p
-from reaudit.methods.prediction.cohort import ONE_CLASS_EACH, Cohort, cohort_of
+from reaudit.methods.prediction.cohort import ONE_CLASS_EACH, Cohort, cohort_of, matched
 from reaudit.methods.scales import clr, proportions
-from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector
 
 PROBE = "(added empty feature)"
@@ -78,7 +77,7 @@ def empty_features(
         # The transform is this function's own, so there is nothing to trace.
         return EmptyFeatures(features.assign(cause="sample-wise", geometric_r2=1.0), cohort)
 
-    match = match_features(names, transformed.columns)
+    match = matched(names, transformed.columns)
     after = transformed.loc[cohort.data.table.index, list(match.values())].to_numpy(dtype=float)
     columns = names.get_indexer(list(match))
     empty = ~raw[:, columns].any(axis=0)

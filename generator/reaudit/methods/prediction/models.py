@@ -85,10 +85,7 @@ class Model:
         return scores
 
     def _ridge(self, values: np.ndarray, held: np.ndarray) -> Ridge:
-        spread = values.std(axis=0)
-        standard = (np.vstack([values, held]) - values.mean(axis=0)) / np.where(
-            spread > 1e-9, spread, 1
-        )
+        standard = StandardScaler().fit(values).transform(np.vstack([values, held]))
         return Ridge(standard, len(values), self.n_classes)
 
     def _tuned(
@@ -115,7 +112,9 @@ def explained(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     members = (labels == np.unique(labels)[:, None]).astype(float)
     centred = values - values.mean(axis=0)
     between = ((members @ centred) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0)
-    return between / np.maximum((centred**2).sum(axis=0), 1e-9)
+    return between / np.maximum(
+        (centred**2).sum(axis=0), 1e-9 * np.mean(values**2, axis=0) + 1e-300
+    )
 
 
 def kept(pipeline: Pipeline) -> np.ndarray:

@@ -15,10 +15,10 @@ from reaudit.methods.prediction.cohort import (
     Cohort,
     batches_of,
     cohort_of,
+    matched,
     shuffled,
     subject_means,
 )
-from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector
 
 _PILOT_DRAWS, _FEWEST_SUBJECTS = 500, 3
@@ -150,10 +150,11 @@ def _standardised(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
     if (smallest := cohort.counts[cohort.mixed].sum(axis=0).min()) < _FEWEST_SUBJECTS:
         raise AnalysisError(f"an arm has {smallest} subjects, and needs {_FEWEST_SUBJECTS}")
     both = np.column_stack([cohort.label, cohort.means(cohort.scaled)])
+    least = 1e-9 * np.abs(both).max(axis=0)
     both -= subject_means(both, cohort.study)[1][cohort.study]
     both[~cohort.mixed[cohort.study]] = 0
     length = np.linalg.norm(both, axis=0)
-    both /= np.where(length > 1e-9, length, np.inf)
+    both /= np.where(length > least, length, np.inf)
     return both[:, 1:], both[:, 0]
 
 
@@ -165,8 +166,8 @@ def _members(
 ) -> tuple[pd.Index, sparse.csr_array]:
     """The sets that can be tested, and which features each holds."""
     named = sorted({str(member) for members in sets.values() for member in members})
-    place = {str(feature): i for i, feature in enumerate(features)}
-    match = match_features(named, place, aliases)
+    place = {feature: i for i, feature in enumerate(features)}
+    match = matched(named, features, aliases)
     found = {
         name: sorted({place[match[str(m)]] for m in sets[name] if str(m) in match})
         for name in sorted(sets)

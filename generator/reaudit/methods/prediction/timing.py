@@ -81,7 +81,10 @@ def marker_timing(
     cohort = cohort_of(data, case, control, scale=scale)
     columns = positions(features, cohort.features)
     condition = after[cohort.data.table.index].to_numpy()
-    pairs = _cells(cohort, cohort.scaled[:, columns], condition)
+    # Cells take values under 1e-10 for rounding error, which concentrations can really be.
+    values = cohort.scaled[:, columns]
+    unit = np.abs(values).max(axis=0).clip(min=1e-300)
+    pairs = _cells(cohort, values / unit, condition)
     design = pd.DataFrame(
         [(cell.case.sum(), (~cell.case).sum()) for pair in pairs for cell in pair],
         pd.MultiIndex.from_product([cohort.studies, CONDITIONS], names=["study", "condition"]),
@@ -96,6 +99,7 @@ def marker_timing(
         )
 
     def tested(effect: np.ndarray, se: np.ndarray, df: np.ndarray) -> pd.DataFrame:
+        effect, se = effect * unit, se * unit
         found = [effect, *interval(effect, se, df), two_sided_p(ratio(effect, se, otherwise=0), df)]
         found += [equivalence_p(effect, se, df, equivalence)] if equivalence else []
         return feature_table(np.array(found), cohort.features[columns], alpha)

@@ -18,6 +18,7 @@ from reaudit.methods.prediction.cohort import (
     Cohort,
     Scale,
     cohort_of,
+    matched,
     positions,
     shuffled,
 )
@@ -27,7 +28,6 @@ from reaudit.methods.prediction.scores import Performance, auc, by_fold, by_stud
 from reaudit.methods.prediction.splits import rebalanced, stratified_folds
 from reaudit.methods.repeats import repeat
 from reaudit.readers.dataset import Dataset
-from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector
 
 SCHEMES = ("kfold", "leave_one_study_out", "leave_one_out")
@@ -98,7 +98,7 @@ class Classifier(Performance):
     ) -> Validation:
         """Refit on the features that both tables hold, and predict the other table's subjects."""
         ours, data = self.cohort, _aligned(table, metadata, subject, study, block)
-        names = match_features(ours.features, data.table.columns, aliases)
+        names = matched(ours.features, data.table.columns, aliases)
         columns = np.flatnonzero(pd.Index(list(names)).isin(self.predictors))
         if 2 * len(columns) < len(self.predictors):
             raise InputError(
