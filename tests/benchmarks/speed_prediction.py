@@ -179,39 +179,42 @@ def row(job, size, options, peer=None, theirs=None, detail=""):
     )
 
 
-def classifiers():
-    peer = "GridSearchCV, permutation_test_score"
-    yield row("classifier", "ibd", STUDIES, peer, scikit_learn("ibd", 99))
-    yield row("classifier", "ibd_16s", STUDIES, peer, scikit_learn("ibd_16s", 99))
-    for size, draws in (("small", 9), ("usual", 2), ("large", 1)):
-        yield row(
-            "classifier",
-            size,
-            STUDIES,
-            f"The same, from {draws + 1} draws",
-            scikit_learn(size, draws),
-        )
-    forest = STUDIES | {"model": "random_forest", "permutations": 19}
-    theirs = scikit_learn("small", 19, of=19, forest=True)
-    yield row(
-        "classifier", "small", forest, "permutation_test_score", theirs, ", forest, 19 shuffles"
-    )
+def against_grid_search(size, draws, options=STUDIES, detail=""):
+    forest, shuffles = "model" in options, options.get("permutations", 99)
+    peer = "GridSearchCV, " * (not forest) + f"permutation_test_score, from {draws + 1} draws"
+    theirs = scikit_learn(size, draws, shuffles, forest)
+    return row("classifier", size, options, peer, theirs, detail)
 
 
-def others():
-    yield row("batch_effects", "small", {}, "scikit-bio permanova", scikit_bio("small", 999))
-    yield row("batch_effects", "usual", {}, "The same, from 49 draws", scikit_bio("usual", 49))
-    yield row("batch_effects", "large", {}, "The same needs 58 GB")
-    for size, draws in (("small", 1999), ("usual", 200), ("large", 30)):
-        peer = "GSEApy" if size == "small" else f"The same, from {draws} draws"
-        yield row("pathway_selection", size, {}, peer, gsea(size, draws))
-    for size in SIZES:
-        yield row("marker_timing", size, {}, "pandas, SciPy ttest_ind", t_tests(size))
-    for size in SIZES:
-        yield row("empty_features", size, {}, "scikit-bio clr, SciPy ttest_ind", clr_test(size))
-    for count in (2, 20, 200):
-        yield race("prior_reuse", f"{count} priors", *isolated(posteriors, count))
+def against(job, size, peer, function, draws=None):
+    if draws is None:
+        return row(job, size, {}, peer, function(size))
+    return row(job, size, {}, f"{peer}, from {draws:,} draws", function(size, draws))
+
+
+def prior_row(count):
+    return race("prior_reuse", f"{count} priors", *isolated(posteriors, count))
+
+
+FEW = STUDIES | {"permutations": 19}
+ROWS = [
+    (against_grid_search, "ibd", 9),
+    (against_grid_search, "ibd_16s", 4),
+    (against_grid_search, "small", 4),
+    (against_grid_search, "usual", 1),
+    (against_grid_search, "large", 1, FEW, ", 19 shuffles"),
+    (against_grid_search, "small", 1, FEW | {"model": "random_forest"}, ", forest, 19 shuffles"),
+    (against, "batch_effects", "small", "scikit-bio permanova", scikit_bio, 999),
+    (against, "batch_effects", "usual", "scikit-bio permanova", scikit_bio, 19),
+    (row, "batch_effects", "large", {}, "None: a distance matrix needs 58 GB"),
+    (against, "pathway_selection", "small", "GSEApy", gsea, 1999),
+    (against, "pathway_selection", "usual", "GSEApy", gsea, 200),
+    (against, "pathway_selection", "large", "GSEApy", gsea, 50),
+    *((against, "marker_timing", size, "SciPy ttest_ind", t_tests) for size in SIZES),
+    *((against, "empty_features", size, "scikit-bio clr, ttest_ind", clr_test) for size in SIZES),
+    *((prior_row, count) for count in (2, 20, 200)),
+]
 
 
 def measure():
-    return [*classifiers(), *others()]
+    return [function(*arguments) for function, *arguments in ROWS]
