@@ -45,7 +45,7 @@ class BatchEffects(OnData):
         own = self.model_dump(exclude={"data", "where"})
         found = batch_effects(data.table, data.metadata, **data.design, **own)
         cells = found.scores.groupby(["study", "class"])
-        centres = cells.mean().join(cells.std(), rsuffix="_sd").assign(n_subjects=cells.size())
+        centres = cells.mean().join(cells.std().add_suffix("_sd")).assign(n_subjects=cells.size())
         values = {
             **{name: vars(getattr(found, name)) for name in ("study", "phenotype", "naive")},
             "shared": found.shared,
