@@ -16,16 +16,30 @@ plugins: [search, reaudit]
 markdown_extensions:
   - toc: {permalink: true}
   - pymdownx.superfences
+hooks: [generator/manual.py]
 nav:
   - Home: index.md
   - Manual:
+      - Tutorial: tutorial.md
       - writing.md
       - audit.md
-      - data.md
-      - contrasts.md
-      - running.md
-      - reviewing.md
-      - publishing.md
-      - calibration.md
-      - performance.md
-      - architecture.md
+      - Data:
+          - data.md
+          - formats.md
+      - Methods:
+          - contrasts.md
+          - leakage.md
+          - genomes.md
+          - prediction.md
+      - Routine:
+          - running.md
+          - reviewing.md
+          - publishing.md
+      - Evidence:
+          - calibration.md
+          - performance.md
+          - limits.md
+      - Reference:
+          - kinds.md
+          - api.md
+          - architecture.md

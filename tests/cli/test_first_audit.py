@@ -21,10 +21,13 @@ def init(lab, code=0, **changes):
 
 
 def test_two_files_become_an_audited_site(lab):
-    init(lab, outcome=None, case="diagnosis=case", control="diagnosis=control")
+    init(
+        lab, outcome=None, case="diagnosis=case", control="diagnosis=control", where="study=study_1"
+    )
     wiki = Lab.at(lab.root / "wiki")
     assert "../data/demo.tsv" in wiki.read("findings/datasets.yml")
     assert wiki.results("first-audit")["claims"]["differences"]["status"] == "supported"
+    assert wiki.values("across", "first-audit")["n_cases"] == 12
     wiki.mkdocs("build", "--strict")
     assert "features differ" in wiki.read("site/findings/first-audit/index.html")
 
@@ -36,6 +39,7 @@ def test_two_files_become_an_audited_site(lab):
         ({"control": "controls"}, '--control: no value "controls"'),
         ({"subject": "subjects"}, '--subject: no column "subjects"'),
         ({"table": "data/none.tsv"}, "none.tsv"),
+        ({"where": "study=study_9"}, '--where: no value "study_9"'),
         ({"outcome": None}, "--outcome COLUMN"),
         ({"metadata": None}, "needs --table, --metadata"),
     ],

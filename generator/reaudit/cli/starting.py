@@ -35,12 +35,15 @@ def init_command(
     study: Annotated[
         Columns, typer.Option(metavar="COLUMN", help="Cohort or batch; may be repeated.")
     ] = None,
+    where: Annotated[
+        Columns, typer.Option(metavar="COLUMN=LEVEL", help="Keep only these samples.")
+    ] = None,
     k: Annotated[int, typer.Option("--k", min=2, max=50, help="The number of ecotypes.")] = 3,
     folder: Folder = HERE,
 ) -> None:
     """Start a working project to edit, or a first audit of your own two files."""
     root = (folder / target).resolve()
-    if not any((table, metadata, outcome, case, control, subject, study)):
+    if not any((table, metadata, outcome, case, control, subject, study, where)):
         create(root, starter_files())
         typer.echo(
             f"Started a project in {folder / target}. There, run `reaudit run` or `mkdocs serve`."
@@ -56,6 +59,7 @@ def init_command(
         outcome,
         subject or [],
         study or [],
+        where or [],
         k,
     )
     create(root, first_audit_files(root, given))

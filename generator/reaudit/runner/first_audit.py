@@ -25,6 +25,7 @@ class Study:
     outcome: str | None
     subject: list[str]
     study: list[str]
+    where: list[str]
     k: int
 
     def selector(self, arm: str) -> dict[str, str]:
@@ -35,6 +36,15 @@ class Study:
         if not equals:
             raise InputError(f"name the column: `--outcome COLUMN`, or `--{arm} COLUMN={given}`")
         return {column: level}
+
+    def selection(self) -> dict[str, list[str]]:
+        """The `where` of the dataset, from conditions written "COLUMN=LEVEL"."""
+        levels: dict[str, list[str]] = {}
+        for column, equals, level in (condition.partition("=") for condition in self.where):
+            if not equals:
+                raise InputError(f"write `--where COLUMN=LEVEL`, not `--where {column}`")
+            levels.setdefault(column, []).append(level)
+        return levels
 
 
 def first_audit_files(root: Path, study: Study) -> dict[str, str]:
@@ -83,10 +93,13 @@ def _checked_features(study: Study, arms: dict[str, Any]) -> int:
                 read_table(study.table, str(study.table), known_ids=metadata.index)[0], None
             )
             data = with_abundances(align(table, metadata, study.subject, study.study))
+        data = data.where(study.selection() or None)
         in_arms(data, **arms)
     except InputError as error:
         options = [
-            step for step in error.key if step in ("table", "metadata", "subject", "study", *arms)
+            step
+            for step in error.key
+            if step in ("table", "metadata", "subject", "study", "where", *arms)
         ]
         error.where = error.where or (f"--{options[-1]}" if options else None)
         raise
