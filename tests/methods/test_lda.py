@@ -43,3 +43,9 @@ def test_a_sample_is_assigned_alike_whatever_its_neighbours():
     np.testing.assert_array_equal(
         topics.transform(counts)[150:153], topics.transform(counts[150:153])
     )
+
+
+def test_whole_percentages_are_not_taken_for_counts():
+    percentages = np.array([[60.0, 40], [1, 98]])
+    np.testing.assert_allclose(lda.as_counts(percentages), lda.as_counts(percentages / 100))
+    np.testing.assert_equal(lda.as_counts(percentages * 7), percentages * 7)

@@ -13,8 +13,11 @@ def proportions(values: np.ndarray) -> np.ndarray:
 
 def clr(values: np.ndarray) -> np.ndarray:
     """Centred log-ratios of the proportions."""
-    logs = np.log(proportions(values) + PSEUDO)
-    return logs - logs.mean(axis=1, keepdims=True)
+    logs = proportions(values)
+    logs += PSEUDO
+    np.log(logs, out=logs)
+    logs -= logs.mean(axis=1, keepdims=True)
+    return logs
 
 
 def nonzero_logs(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 
-from reaudit.errors import InputError
+from reaudit.errors import InputError, MachineError
 from reaudit.report.markdown import few
 from reaudit.report.wiki import Wiki
 from reaudit.runner.run import run
@@ -151,7 +151,7 @@ class ReauditPlugin(BasePlugin):
 def _built(root: Path, urls: Addresses) -> Site:
     try:
         outcome = run(root)
-    except InputError as error:
+    except (InputError, MachineError) as error:
         raise PluginError(str(error)) from None
     for name, state in outcome.states.items():
         if state != "cached":

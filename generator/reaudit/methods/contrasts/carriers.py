@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from reaudit.methods.contrasts.cells import Slot
@@ -35,21 +36,17 @@ class Carriers:
 
 def compare_carriers(slots: Sequence[Slot], logs: np.ndarray) -> Carriers:
     """`logs` is samples × features, with NaN where a feature is absent."""
-    present = ~np.isnan(logs)
-    filled, carried = np.where(present, logs, 0), present.astype(float)
     top, weight, excess, chance = np.zeros((4, logs.shape[1]))
     squares, df, reach = np.zeros((3, 2, logs.shape[1]))
     for slot in slots:
-        seen = slot.average @ carried
-        means = ratio(slot.average @ filled, seen, otherwise=0)
-        arms = np.array([slot.design.case, ~slot.design.case], float)
-        n, people = arms @ (seen > 0), arms.sum(axis=1)
-        centre = ratio(arms @ means, n, otherwise=0)
+        average, case = slot.average, slot.design.case
+        n, totals, sums_of_squares = _carrier_sums(logs, average.indptr, average.indices, case)
+        people, centre = np.array([case.sum(), (~case).sum()]), ratio(totals, n, otherwise=0)
         share = ratio(n.prod(axis=0), n.sum(axis=0), otherwise=0)
         top += share * (centre[0] - centre[1])
         weight += share
         reach += ratio(share**2, n, otherwise=0)
-        squares += arms @ means**2 - n * centre**2
+        squares += sums_of_squares - n * centre**2
         df += np.maximum(n - 1, 0)
         prevalence = n.sum(axis=0) / people.sum()
         excess += n[0] - people[0] * prevalence
@@ -62,3 +59,26 @@ def compare_carriers(slots: Sequence[Slot], logs: np.ndarray) -> Carriers:
     return Carriers(
         ratio(top, weight, otherwise=0), se, ratio(excess, np.sqrt(chance), otherwise=0), spread
     )
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _carrier_sums(
+    logs: np.ndarray, starts: np.ndarray, rows: np.ndarray, case: np.ndarray
+) -> np.ndarray:
+    """Per arm and feature: the carriers, and the sum and sum of squares of their mean logs."""
+    m = logs.shape[1]
+    sums, total, seen = np.zeros((3, 2, m)), np.zeros(m), np.zeros(m)
+    for subject in range(len(case)):
+        for row in rows[starts[subject] : starts[subject + 1]]:
+            for j in range(m):
+                value = logs[row, j]
+                total[j] += 0.0 if np.isnan(value) else value
+                seen[j] += 0.0 if np.isnan(value) else 1.0
+        arm = 0 if case[subject] else 1
+        for j in range(m):
+            mean = total[j] / max(seen[j], 1.0)
+            sums[0, arm, j] += min(seen[j], 1.0)
+            sums[1, arm, j] += mean
+            sums[2, arm, j] += mean * mean
+            total[j] = seen[j] = 0
+    return sums

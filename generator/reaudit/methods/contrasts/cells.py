@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numba
 import numpy as np
 from scipy import linalg, sparse
 
@@ -34,8 +35,9 @@ class Cell:
     @cached_property
     def adjusted(self) -> np.ndarray:
         """The values, less what the covariates explain. A constant feature is exactly zero."""
-        residuals = self.values - self._basis @ (self._basis.T @ self.values)
-        residuals[:, np.abs(residuals).max(axis=0) < 1e-10] = 0
+        fitted = self._basis @ (self._basis.T @ self.values)
+        residuals = np.subtract(self.values, fitted, out=fitted)
+        residuals[:, np.einsum("ij,ij->j", residuals, residuals) < 1e-20 * len(residuals)] = 0
         return residuals
 
     @cached_property
@@ -64,20 +66,47 @@ class Cell:
     def effect(self) -> np.ndarray:
         return self.exposure @ self.adjusted / self.weight
 
-    @cached_property
+    @property
     def residuals(self) -> np.ndarray:
         return self.adjusted - np.outer(self.exposure, self.effect)
 
-    @cached_property
+    @property
     def residual_variance(self) -> np.ndarray:
-        return np.einsum("ij,ij->j", self.residuals, self.residuals) / self.df
+        return self.squares[0] / self.df
 
     @cached_property
+    def squares(self) -> np.ndarray:
+        """Sums of squares: of the residuals, and of the cases' and of the controls' influence."""
+        weights = np.array(
+            [np.ones(len(self.case)), *(arm * self._pull**2 for arm in (self.case, ~self.case))]
+        )
+        return _weighted_squares(self.adjusted, self.exposure, self.effect, weights)
+
+    @property
     def influence(self) -> np.ndarray:
-        """Each subject's share of the error in weight × effect, corrected for leverage (HC2)."""
+        """Each subject's share of the error in weight × effect."""
+        return self._pull[:, None] * self.residuals
+
+    @property
+    def _pull(self) -> np.ndarray:
+        """The exposure, corrected for leverage (HC2)."""
         leverage = self.leverage + self.exposure**2 / self.weight
-        scale = self.exposure / np.sqrt(np.maximum(1 - leverage, 1e-8))
-        return scale[:, None] * self.residuals
+        return self.exposure / np.sqrt(np.maximum(1 - leverage, 1e-8))
+
+
+@numba.njit(cache=True, nogil=True)
+def _weighted_squares(
+    values: np.ndarray, exposure: np.ndarray, effect: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    sums = np.zeros((3, len(effect)))
+    for i in range(len(values)):
+        x, first, second, third = exposure[i], weights[0, i], weights[1, i], weights[2, i]
+        for j in range(len(effect)):
+            square = (values[i, j] - x * effect[j]) ** 2
+            sums[0, j] += first * square
+            sums[1, j] += second * square
+            sums[2, j] += third * square
+    return sums
 
 
 @dataclass(frozen=True)
@@ -111,7 +140,7 @@ def pool(cells: Sequence[Cell]) -> Pooled:
     """Average the cells' effects by their weights, with Satterthwaite's degrees of freedom."""
     total = sum(cell.weight for cell in cells)
     arms = [(cell, arm) for cell in cells for arm in (cell.case, ~cell.case)]
-    parts = np.array([(cell.influence[arm] ** 2).sum(axis=0) for cell, arm in arms]) / total**2
+    parts = np.vstack([cell.squares[1:] for cell in cells]) / total**2
     dfs = np.array([(arm.sum() - 1) * cell.df / (len(arm) - 2) for cell, arm in arms])
     robust = parts.sum(axis=0)
     return Pooled(

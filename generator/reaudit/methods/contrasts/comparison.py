@@ -42,7 +42,10 @@ class Comparison:
         if self.settings.tested_scale == "clr":
             return clr(self.shares)
         factors, limits = self.sizes
-        return np.log(np.maximum(self.shares / factors[:, None], limits[:, None]) + PSEUDO)
+        values = self.shares / factors[:, None]
+        np.maximum(values, limits[:, None], out=values)
+        values += PSEUDO
+        return np.log(values, out=values)
 
     @cached_property
     def sizes(self) -> tuple[np.ndarray, np.ndarray]:

@@ -7,13 +7,14 @@ ones under the detection limit, so all samples of a study are cut off at one lim
 
 from collections.abc import Sequence
 
+import numba
 import numpy as np
 
 from reaudit.methods.contrasts.carriers import Carriers, compare_carriers
 from reaudit.methods.contrasts.cells import Slot
 from reaudit.methods.contrasts.linda import mode
 from reaudit.methods.inference import ratio
-from reaudit.methods.scales import nonzero_logs, row_medians
+from reaudit.methods.scales import nonzero_logs
 
 _MOST_ROUNDS = 10
 _SETTLED = 0.005  # the log shift between the arms that a round may still make
@@ -27,29 +28,66 @@ def size_factors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per sample: its size factor, and its study's detection limit after dividing by them."""
     logs, own_limits = nonzero_logs(shares), _own_limits(shares, study)
-    offsets = np.nan_to_num(_median_offsets(logs))
+    offsets, scaled = _median_offsets(logs, np.ones(logs.shape[1], bool)), np.empty_like(logs)
     for done in range(_MOST_ROUNDS if slots else 0):
-        scaled = logs - offsets[:, None]
         limits = _common_limits(own_limits / np.exp(offsets), study, case)
-        scaled[scaled < np.log(limits + 1e-300)[:, None] - 1e-9] = np.nan
-        step = np.nan_to_num(_median_offsets(scaled[:, _steady(compare_carriers(slots, scaled))]))
+        _above_limits(logs, offsets, np.log(limits + 1e-300) - 1e-9, scaled)
+        step = _median_offsets(scaled, _steady(compare_carriers(slots, scaled)))
         offsets += step
         if done and abs(step[case].mean() - step[~case].mean()) < _SETTLED:
             break
     return np.exp(offsets), _common_limits(own_limits / np.exp(offsets), study, case)
 
 
-def _median_offsets(logs: np.ndarray) -> np.ndarray:
-    """Per sample, the median distance of its features from their means; NaN if it has none."""
-    centre = ratio(np.nansum(logs, axis=0), (~np.isnan(logs)).sum(axis=0), otherwise=0)
-    return row_medians(logs - centre)
+@numba.njit(cache=True, nogil=True)
+def _above_limits(
+    logs: np.ndarray, offsets: np.ndarray, limits: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(logs)):
+        for j in range(logs.shape[1]):
+            value = logs[i, j] - offsets[i]
+            out[i, j] = value if value >= limits[i] else np.nan
 
 
-def _steady(carriers: Carriers) -> np.ndarray | slice:
+def _median_offsets(logs: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Per sample, the median distance of the used features from their means; 0 if it has none."""
+    distances, count = _distances(logs, used)
+    distances.sort(axis=1)
+    rows = np.arange(len(logs))
+    return np.where(
+        count > 0, (distances[rows, (count - 1) // 2] + distances[rows, count // 2]) / 2, 0
+    )
+
+
+@numba.njit(cache=True, nogil=True)
+def _distances(logs: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's distances, packed to the left of a row of infinities, and how many it has."""
+    n, m = logs.shape
+    total, seen, count = np.zeros(m), np.zeros(m), np.zeros(n, np.int64)
+    for i in range(n):
+        own = 0
+        for j in range(m):
+            known = not np.isnan(logs[i, j])
+            total[j] += logs[i, j] if known else 0.0
+            seen[j] += known
+            own += known & used[j]
+        count[i] = own
+    centre = np.where(used, total / np.maximum(seen, 1), np.nan)
+    distances = np.full((n, count.max() + 1), np.inf)
+    for i in range(n):
+        position = 0
+        for j in range(m):
+            distances[i, position] = logs[i, j] - centre[j]
+            position += not np.isnan(distances[i, position])
+        distances[i, position] = np.inf
+    return distances, count
+
+
+def _steady(carriers: Carriers) -> np.ndarray:
     """The features that move as most do. At least half of those that can be judged are kept."""
     effect, se = carriers.effect, carriers.se
     if (known := se > 1e-9).sum() < 4:
-        return slice(None)
+        return np.ones(len(effect), bool)
     typical = mode(effect[known & (se <= np.median(se[known]))])
     distance = ratio(np.abs(effect - typical), np.where(known, se, 0), otherwise=0)
     return distance <= max(_STEADY, np.median(distance[known]))

@@ -47,8 +47,10 @@ class Topics:
 
 
 def as_counts(values: np.ndarray) -> np.ndarray:
-    """Whole numbers as they are; anything else as proportions × 10,000."""
-    return values if (values == np.rint(values)).all() else proportions(values) * DEPTH
+    """Counts as they are; anything else, whole percentages too, as proportions × 10,000."""
+    percentages = 95 <= values.sum(axis=1).max(initial=0) <= 105
+    counts = not percentages and (values == np.rint(values)).all()
+    return values if counts else proportions(values) * DEPTH
 
 
 def fit_lda(counts: np.ndarray, k: int, *, starts: int = 1, seed: int = 0) -> Topics:
