@@ -64,7 +64,7 @@ healthy:
 hmp2:
   description: Species profiles from the HMP2 cohort. Many of its samples are also in `ibd`.
   credit: &hmp2-credit Lloyd-Price et al. 2019, as distributed with bioBakery (MIT).
-  table:
+  table: &hmp2-table
     url: https://raw.githubusercontent.com/biobakery/Maaslin2/02ba5133bd2077594239c72754bfd3dde658a3bc/inst/extdata/HMP2_taxonomy.tsv
     sha256: c923f1d9d4ce8e7297e2a2043bcb0134f697730baaf12755f0d6c42914dd54b5
   metadata: &hmp2-metadata
@@ -182,3 +182,83 @@ groundwater_traits:
     sha256: 4648c19d9133dd1627f654b992db685fecfc440be3987d3d6a9608f39d9156d1
   long: {sample: genus, feature: feature_name, value: feature_value}
   where: {mapping_mode: strict_single_clade}
+
+hmp2_people:
+  description: HMP2 with its clinical sites pooled, since few sites have ten subjects in both arms.
+  credit: *hmp2-credit
+  table: *hmp2-table
+  metadata: *hmp2-metadata
+  subject: subject
+  derived_from: [hmp2]
+
+hmp2_new:
+  description: The HMP2 subjects who are not in `ibd`, with their clinical sites pooled.
+  credit: *hmp2-credit
+  from: hmp2_people
+  exclude_subjects_of: ibd
+
+small_omics:
+  description: Simulated. 24 people, three layers of 60 features, one gradient and no subgroups.
+  simulate: {model: omics, seed: 1}
+
+one_population:
+  description: Simulated. Counts of 200 genes in 400 cells that are all alike.
+  simulate: {model: cells, seed: 1}
+
+two_populations:
+  description: Simulated. The same, but 20 genes are three times as active in half of the cells.
+  simulate: {model: cells, markers: 20, seed: 1}
+
+strains:
+  description: >-
+    Simulated. 400 strains in which a trait goes with a larger genome, and has no effect on metal
+    tolerance.
+  simulate: {model: strains, seed: 1}
+  predicted: [score]
+  components: {score: [metal_genes, genes]}
+
+noise:
+  description: 100 simulated subjects with 5,000 genes, none of which is related to the diagnosis.
+  simulate: {model: predictors, features: 5000, seed: 1}
+few:
+  description: 40 simulated subjects with 20 genes, none of which is related to the diagnosis.
+  simulate: {model: predictors, subjects: 40, features: 20, seed: 1}
+genes200:
+  description: 100 simulated subjects with 200 genes, none of which is related to the diagnosis.
+  simulate: {model: predictors, seed: 1}
+batched:
+  description: >-
+    Six simulated studies that differ in their genes and in their share of cases. No gene is related
+    to the diagnosis within a study.
+  simulate: {model: predictors, subjects: 240, studies: 6, study_effect: 0.5, confounding: 0.6, seed: 1}
+trial:
+  description: Two simulated cohorts of 30 subjects each, with ten species.
+  simulate: {model: cohorts, studies: 2, subjects: 15, features: 10, effect: 1, seed: 1}
+treated:
+  description: >-
+    80 simulated subjects before and under a treatment, with 10 innate and 10 reactive markers among
+    100 genes.
+  simulate: {model: treatments, seed: 1}
+sparse:
+  description: Simulated counts in which cases are less even, and three species are never seen.
+  simulate: {model: sparse_counts, seed: 1}
+sparse_corrected:
+  description: The same samples after CLR and a correction that was given the diagnoses.
+  simulate: {model: sparse_counts, step: supervised_correction, seed: 1}
+  derived_from: sparse
+marked:
+  description: 400 simulated genomes with 25 yes-or-no markers.
+  simulate: {model: markers, seed: 1}
+
+overlapping_types:
+  description: Simulated. Three cohorts of 300 people, 20 species, two ecotypes that overlap, and no disease.
+  simulate:
+    model: cohorts
+    subjects: 150
+    features: 20
+    ecotypes: 2
+    separation: 0.5
+    study_effect: 0.1
+    sparse: false
+    affected: 0
+    seed: 1

@@ -45,6 +45,8 @@ CORPUS = [
         BOTH,
         "",
     ),
+    ("repeated-subjects", True, {"cage": PERSON // 4}, f"{BOTH}, block: cage", ""),
+    ("repeated-subjects", False, {"cage": PERSON}, f"{BOTH}, block: cage", ""),
     ("undeclared-design", True, {"patient_id": PERSON}, "study: where_", ""),
     ("undeclared-design", True, {"Host Subject ID": PERSON}, "study: where_", ""),
     ("undeclared-design", True, {"cohort": STUDY}, "subject: who", ""),

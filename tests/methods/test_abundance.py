@@ -87,7 +87,9 @@ def test_order_depth_and_copied_samples_change_nothing():
         pd.concat([f, f.add_suffix("b", axis=0)]) for f in (data.table, data.metadata)
     )
     twice = run(data, table, metadata).features
-    np.testing.assert_allclose(twice[["ci_low", "ci_high"]], expected[["ci_low", "ci_high"]], atol=0.02)
+    np.testing.assert_allclose(
+        twice[["ci_low", "ci_high"]], expected[["ci_low", "ci_high"]], atol=0.02
+    )
 
 
 def test_an_absent_feature_has_no_effect_by_default():

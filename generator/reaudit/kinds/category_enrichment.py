@@ -14,7 +14,7 @@ from reaudit.kinds.base.effects import beside, discoveries
 from reaudit.kinds.base.genomes import MinGenes, Source, annotations_of, dropped_values, tables
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several
-from reaudit.kinds.ecotypes import _candidates
+from reaudit.kinds.ecotypes import whole_range
 from reaudit.results.facts import Fact
 from reaudit.results.facts.design import Arms, Grouped, SamplesAsUnits
 from reaudit.results.records import Record, Result
@@ -32,7 +32,7 @@ class CategoryEnrichment(OnData):
 
     annotation: DatasetName = Field(description="A dataset declared with `annotation`.")
     groups: Groups | None = Field(None, description="An `ecotypes` analysis, or a metadata column.")
-    k: Annotated[Several[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(_candidates)] = Field(
+    k: Annotated[Several[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(whole_range)] = Field(
         [], description="Instead, cluster each species's gene content: a number, or `{min:, max:}`."
     )
     by: Several[str] = Field([], description="Columns that name the species, each tested apart.")

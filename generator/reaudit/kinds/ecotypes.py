@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from reaudit.methods.groups.grouping import Grouping
 
 
-def _candidates(given: Any) -> Any:
+def whole_range(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
     if given.keys() != {"min", "max"} or not all(
@@ -42,7 +42,7 @@ class Ecotypes(OnData):
     method: Literal["lda", "gmm", "kmeans", "consensus"] = Field(
         "lda", description="`consensus` is the majority vote of the other three."
     )
-    k: Annotated[Several[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(_candidates)] = Field(
+    k: Annotated[Several[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(whole_range)] = Field(
         min_length=1,
         description="The number of groups, or candidates to choose from: a list, or `{min:, max:}`.",
     )
@@ -145,7 +145,11 @@ class Ecotypes(OnData):
                 x=alt.X("outside:Q", axis=axis)
             )
             title = alt.Title(f"{group} ({size:,} samples)", fontSize=12)
-            panels.append((inside + outside).properties(title=title, height=alt.Step(16)))
+            panels.append(
+                (inside + outside if record.values["k"] > 1 else inside).properties(
+                    title=title, height=alt.Step(16)
+                )
+            )
         return alt.vconcat(*panels, spacing=10, title="What marks each ecotype").resolve_scale(
             x="shared"
         )

@@ -74,7 +74,8 @@ class Stability(Kind):
         found = methods.stability(
             rebuilt(self.of, inputs),
             metadata,
-            **data.design,
+            subject=data.block or data.subject,
+            study=data.study,
             **self.model_dump(exclude={"of"}, by_alias=True),
         )
 

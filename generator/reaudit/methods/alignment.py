@@ -29,7 +29,7 @@ def align(
         if ids.has_duplicates:
             raise InputError(f"these {what} appear twice: {listed(ids[ids.duplicated()].unique())}")
     table = table.sort_index().sort_index(axis=1)
-    described = table.index.isin(metadata.index)
+    described = metadata.index.get_indexer(table.index) >= 0
     if not described.all() or not described.any():
         _require_match(table.index, metadata.index)
     data = Dataset(table, metadata.reindex(table.index), _names(subject), _names(study))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
+from reaudit.readers.spelling import plain_name
 
 RANKS = {
     "kingdom": "kd",
@@ -20,7 +21,6 @@ RANKS = {
     "species": "s",
     "strain": "t",
 }
-_PREFIX = re.compile(r"^(?:.*[|;]\s*)?[kdpcofgst]__")
 _STEP = re.compile(r"\s*[|;]\s*")
 _RANK_OF = {f"{code}__": rank for rank, codes in RANKS.items() for code in codes}
 _UNNAMED = re.compile(r"|NA|uncultured.*|unidentified|unclassified|.*metagenome", re.I)
@@ -125,11 +125,6 @@ def _names(lineages: list[Lineage], rank: str) -> list[str]:
     names = {steps: short(steps) for steps in lineages}
     counts = Counter(names.values())
     return [names[steps] if counts[names[steps]] == 1 else "|".join(steps) for steps in lineages]
-
-
-def plain_name(name: str) -> str:
-    """A name without its rank prefix, and with spaces, underscores and case evened out."""
-    return re.sub(r"[\s_]+", " ", _PREFIX.sub("", name)).strip().casefold()
 
 
 def match_features(

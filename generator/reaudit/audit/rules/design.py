@@ -7,6 +7,7 @@ from reaudit.results.facts.design import (
     Arms,
     Grouped,
     SamplesAsUnits,
+    SharedBlocks,
     SuppliedLabels,
     Unadjusted,
     UndeclaredColumn,
@@ -65,6 +66,16 @@ def repeated_subjects(fact: SamplesAsUnits) -> str | None:
     return (
         f"{fact.n_samples:,} samples count as independent, but they come from {fact.n_subjects:,} "
         "subjects, which makes the evidence look stronger than it is. Take the subject as the unit."
+    )
+
+
+@rule("repeated-subjects", "blocks", SharedBlocks)
+def shared_blocks(fact: SharedBlocks) -> str | None:
+    if fact.n_subjects <= fact.n_blocks:
+        return None
+    return (
+        f"{fact.n_subjects:,} units count as independent, but they share {fact.n_blocks:,} blocks. For this "
+        "test, use a dataset that declares the block as its `subject`."
     )
 
 

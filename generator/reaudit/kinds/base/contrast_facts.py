@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from reaudit.kinds.base.columns import predicted
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.design import (
     AcrossStudies,
     Arms,
     Grouped,
     SamplesAsUnits,
+    SharedBlocks,
     Unadjusted,
     UndeclaredColumn,
     WithinStudies,
@@ -91,6 +93,11 @@ def hidden_design_facts(
     counted = comparison.studies[comparison.study].isin(studies)
     if counted.any():
         data = data.only(comparison.samples[counted])
+        yield from predicted(about, data, declared)
+        if data.block:
+            yield SharedBlocks(
+                about=about, n_subjects=data.subjects.nunique(), n_blocks=data.blocks.nunique()
+            )
         for role, column, levels in undeclared(data, used):
             yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
         for column, study, separation in separating(

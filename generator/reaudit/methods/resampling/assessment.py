@@ -159,7 +159,7 @@ def stability(
         by_test, by_subject = effect_shifts(test, grouping)
         features = FeatureStability(table.assign(shift=by_test), overlap, chance)
         owners = people[test.comparison.samples].groupby(test.comparison.subject).first()
-        subjects["shift"] = by_subject.set_axis(owners)
+        subjects["shift"] = by_subject.groupby(owners).max()
     return Stability(groups, features, subjects, len(resamples), dict(failures))
 
 

@@ -73,14 +73,14 @@ def simulate_cohorts(
     owner = np.repeat(np.arange(people), samples_per_subject)
     values = np.exp(logs[owner] + rng.normal(0, 0.4, (len(owner), features))) * carried[owner]
 
-    ids = pd.Index(_numbered("sample", len(owner)))
-    species = pd.Index(_numbered("species", features), name="feature")
+    ids = pd.Index(numbered("sample", len(owner)))
+    species = pd.Index(numbered("species", features), name="feature")
     metadata = pd.DataFrame(
         {
-            "subject": _numbered("subject", people)[owner],
-            "study": _numbered("study", studies)[study[owner]],
+            "subject": numbered("subject", people)[owner],
+            "study": numbered("study", studies)[study[owner]],
             "diagnosis": np.where(case[owner], "case", "control"),
-            "ecotype": _numbered("type", ecotypes)[ecotype[owner]],
+            "ecotype": numbered("type", ecotypes)[ecotype[owner]],
         },
         index=ids,
     )
@@ -94,5 +94,5 @@ def simulate_cohorts(
     )
 
 
-def _numbered(prefix: str, count: int) -> np.ndarray:
+def numbered(prefix: str, count: int) -> np.ndarray:
     return np.array([f"{prefix}_{i:0{len(str(count))}}" for i in range(1, count + 1)])

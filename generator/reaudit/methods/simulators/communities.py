@@ -8,7 +8,7 @@ from pydantic import Field, validate_call
 
 from reaudit.methods.scales import proportions
 from reaudit.methods.simulators.cohorts import Share, Spread
-from reaudit.methods.simulators.cohorts import _numbered as numbered
+from reaudit.methods.simulators.cohorts import numbered as numbered
 from reaudit.readers.dataset import Dataset
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.simulators.cohorts import Share, _numbered
+from reaudit.methods.simulators.cohorts import Share, numbered
 from reaudit.readers.dataset import Dataset
 
 _COMPARTMENTS = {"root": 0.5, "leaf": 0.3, "soil": 0.2}
@@ -36,10 +36,10 @@ def simulate_markers(
     place = rng.choice(len(_COMPARTMENTS), genomes, p=list(_COMPARTMENTS.values()))
     at_home = place[:, None] == np.arange(markers) % len(_COMPARTMENTS)
     carried = rng.random((genomes, markers)) < 0.35 + preference * at_home
-    ids = pd.Index(_numbered(f"genome_{seed}", genomes))
+    ids = pd.Index(numbered(f"genome_{seed}", genomes))
     metadata = {
         "compartment": np.array(list(_COMPARTMENTS))[place],
         "kit": np.where(carried[:, :defining].sum(axis=1) >= needed, "equipped", "plain"),
     }
-    table = pd.DataFrame(carried.astype(float), ids, _numbered("marker", markers))
+    table = pd.DataFrame(carried.astype(float), ids, numbered("marker", markers))
     return Dataset(table, pd.DataFrame(metadata, ids), simulated=True)

@@ -8,7 +8,7 @@ from pydantic import Field, validate_call
 from scipy.special import expit
 
 from reaudit.methods.simulators.cohorts import Spread
-from reaudit.methods.simulators.cohorts import _numbered as numbered
+from reaudit.methods.simulators.cohorts import numbered as numbered
 from reaudit.readers.dataset import Dataset
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field, validate_call
 
 from reaudit.methods.simulators.cohorts import Share, Spread
-from reaudit.methods.simulators.cohorts import _numbered as numbered
+from reaudit.methods.simulators.cohorts import numbered as numbered
 from reaudit.readers.dataset import Dataset
 from reaudit.readers.genomes.newick import patristic
 

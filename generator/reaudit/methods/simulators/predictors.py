@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.simulators.cohorts import Share, Spread, _numbered
+from reaudit.methods.simulators.cohorts import Share, Spread, numbered
 from reaudit.readers.dataset import Dataset
 
 
@@ -53,12 +53,12 @@ def simulate_predictors(
     if samples_per_subject > 1:
         values = values[owner] + rng.normal(0, 0.3, (len(owner), features))
 
-    names = np.array(["control", "case"]) if classes == 2 else _numbered("class", classes)
-    ids = pd.Index(_numbered(f"sample_{seed}", len(owner)))
-    genes = pd.Index(_numbered("gene", features), name="feature")
+    names = np.array(["control", "case"]) if classes == 2 else numbered("class", classes)
+    ids = pd.Index(numbered(f"sample_{seed}", len(owner)))
+    genes = pd.Index(numbered("gene", features), name="feature")
     metadata = {
-        "subject": _numbered(f"subject_{seed}", subjects)[owner],
-        "study": _numbered("study", studies)[study[owner]],
+        "subject": numbered(f"subject_{seed}", subjects)[owner],
+        "study": numbered("study", studies)[study[owner]],
         "diagnosis": names[label[owner]],
     }
     return Dataset(

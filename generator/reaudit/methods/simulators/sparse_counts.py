@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.simulators.cohorts import Spread, _numbered
+from reaudit.methods.simulators.cohorts import Spread, numbered
 from reaudit.readers.dataset import Dataset
 
 
@@ -40,8 +40,8 @@ def simulate_sparse_counts(
     logs = rng.normal(size=(subjects, features)) * (1.5 + unevenness * case[:, None])
     shares = np.exp(logs + rng.normal(0, 0.7, (studies, features))[study])
     counts = rng.multinomial(10_000, shares / shares.sum(axis=1, keepdims=True))
-    ids = pd.Index(_numbered("sample", subjects))
-    names = [*_numbered("species", features), *_numbered("empty", empty)]
+    ids = pd.Index(numbered("sample", subjects))
+    names = [*numbered("species", features), *numbered("empty", empty)]
     table = pd.DataFrame(np.pad(counts, ((0, 0), (0, empty))).astype(float), ids, names)
     if step != "raw":
         table = np.log1p(table).sub(np.log1p(table).mean(axis=1), axis=0)
@@ -52,7 +52,7 @@ def simulate_sparse_counts(
     if step == "supervised_correction":
         table = (table + table.groupby(case).transform("mean")) / 2
     metadata = {
-        "study": _numbered("study", studies)[study],
+        "study": numbered("study", studies)[study],
         "diagnosis": np.where(case, "case", "control"),
     }
     design = ("study",) if studies > 1 else ()

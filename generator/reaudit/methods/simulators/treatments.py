@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.simulators.cohorts import Spread, _numbered
+from reaudit.methods.simulators.cohorts import Spread, numbered
 from reaudit.readers.dataset import Dataset
 
 Count = Annotated[int, Field(ge=0)]
@@ -50,10 +50,10 @@ def simulate_treatments(
     values = own[owner] + noise + np.outer(treated, rng.normal(size=features))
     values += np.outer(resistant, always) + np.outer(resistant & treated, later)
 
-    ids = pd.Index(_numbered("sample", len(sample)))
-    genes = pd.Index(_numbered("gene", features), name="feature")
+    ids = pd.Index(numbered("sample", len(sample)))
+    genes = pd.Index(numbered("gene", features), name="feature")
     metadata = {
-        "subject": _numbered("subject", len(sample))[owner],
+        "subject": numbered("subject", len(sample))[owner],
         "phenotype": np.where(resistant, "resistant", "sensitive"),
         "condition": np.where(treated, "treated", "untreated"),
     }

@@ -1,5 +1,7 @@
 """Genes' functional categories, from eggNOG-mapper or from any table of genes."""
 
+import csv
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -62,6 +64,14 @@ def split_categories(cells: pd.Series, split: str | None = None) -> pd.Series:
     return pairs.set_index("gene")["category"].astype(str)
 
 
+def _cells(line: str) -> list[str]:
+    """A spreadsheet quotes cells, but eggNOG-mapper writes a description's own quotes bare."""
+    if '"' in line:
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter="\t", strict=True))
+    return line.split("\t")
+
+
 def _emapper(path: Path, name: str) -> pd.DataFrame | None:
     """The rows of a `.emapper.annotations` file, whose header and notes all start with #."""
     header: list[str] = []
@@ -73,7 +83,7 @@ def _emapper(path: Path, name: str) -> pd.DataFrame | None:
             continue
         elif not header:
             return None
-        elif len(row := line.split("\t")) == len(header):
+        elif len(row := _cells(line)) == len(header):
             rows.append(row)
         else:
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
+from reaudit.readers.delimited import MISSING
 from reaudit.readers.genomes.lines import filled_lines, lines
 from reaudit.readers.opening import format_of, opened
 
@@ -17,6 +18,7 @@ _ABOUT_GENES = {
     *("Accessory Fragment", "Accessory Order with Fragment", "QC"),
     *("Min group size nuc", "Max group size nuc", "Avg group size nuc"),
 }
+_ABSENT = frozenset((*MISSING, " ", "0"))
 _SECOND_COLUMN = "Non-unique Gene name"
 # A row's line, its gene, and a cell per column of the header after the first.
 _Row = tuple[int, str, np.ndarray]
@@ -59,7 +61,7 @@ def read_pangenome(path: Path, name: str, drop: Sequence[str] = ()) -> pd.DataFr
 
 
 def _locus_tags(path: Path, name: str) -> tuple[list[str], Iterator[_Row]]:
-    """A cell lists the genome's copies of the gene, and is blank where it has none."""
+    """A cell lists the genome's copies of the gene, and is blank, "-" or NA where it has none."""
     heading = next(line for line in lines(path, name) if _SECOND_COLUMN in line)
     separator = heading.partition(_SECOND_COLUMN)[0].rstrip('" ')[-1:] or ","
     reader = csv.reader(lines(path, name), delimiter=separator, skipinitialspace=True)
@@ -72,7 +74,7 @@ def _locus_tags(path: Path, name: str) -> tuple[list[str], Iterator[_Row]]:
         try:
             for row in reader:
                 if any(row):
-                    present = np.frombuffer(bytes(map(bool, row)), np.uint8)
+                    present = ~np.frombuffer(bytes(map(_ABSENT.__contains__, row)), bool)
                     yield reader.line_num, row[0].strip(), present[1:]
         except csv.Error as error:
             raise InputError(str(error), where=f"{name}:{reader.line_num}") from None

@@ -47,6 +47,14 @@ class SamplesAsUnits(Fact):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SharedBlocks(Fact):
+    """Subjects counted as independent, though the dataset groups them in blocks."""
+
+    n_subjects: int
+    n_blocks: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Arms(Fact):
     """The subjects in the smallest arm behind an estimate."""
 
