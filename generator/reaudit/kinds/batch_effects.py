@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.parameters import Seed, Selector
 from reaudit.kinds.base.prediction import Scale
@@ -39,11 +40,9 @@ class BatchEffects(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.prediction.batches import batch_effects
-
         data = self.dataset(inputs)
         own = self.model_dump(exclude={"data", "where"})
-        found = batch_effects(data.table, data.metadata, **data.design, **own)
+        found = methods.batch_effects(data.table, data.metadata, **data.design, **own)
         cells = found.scores.groupby(["study", "class"])
         centres = cells.mean().join(cells.std().add_suffix("_sd")).assign(n_subjects=cells.size())
         values = {

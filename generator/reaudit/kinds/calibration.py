@@ -51,7 +51,7 @@ class Calibration(Check):
     )
     fold: float = Field(10, gt=1, le=1e6, description="The fold change in affected features.")
     affected: float = Field(0.2, gt=0, lt=1, description="The share of features affected.")
-    n_repeats: int = Field(50, alias="repeats", ge=2, le=100_000, description="Planted datasets.")
+    repeats: int = Field(50, ge=2, le=100_000, description="Planted datasets.")
 
     results: ClassVar = {
         "designs": "Per design (`no_groups`, each of `strata`, `naive`, `naive_no_groups`): `fdr` and "
@@ -63,9 +63,7 @@ class Calibration(Check):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        found = methods.calibration(
-            self.test(inputs), **self.model_dump(exclude={"of"}, by_alias=True)
-        )
+        found = methods.calibration(self.test(inputs), **self.model_dump(exclude={"of"}))
         upstream = inputs.analyses[self.of].record
         own = found.designs.loc[upstream.values.get("strata") or "no_groups"]
         usual = found.designs.loc["naive" if "naive" in found.designs.index else "naive_no_groups"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
+from reaudit import methods
 from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, lineage_of
 from reaudit.kinds.base.columns import NAIVE, paths, predicted
@@ -48,7 +49,7 @@ class CategoryEnrichment(OnData):
     min_genes: MinGenes = 100
     seed: Seed = 0
 
-    repeats: ClassVar = True
+    parallel: ClassVar = True
     results: ClassVar = {
         "n_significant": "Tests with q under alpha, of `n_tests`, with one correction over species.",
         "categories": "Per category (with `by`, per species and category): the share of variance "
@@ -64,8 +65,6 @@ class CategoryEnrichment(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.enrichment import category_enrichment
-
         data, grouping, clustered, tree = self.dataset(inputs), None, None, None
         if data.form != "table":
             raise InputError(f"{data.name} is not a gene table", key=("data",))
@@ -78,7 +77,7 @@ class CategoryEnrichment(OnData):
         if self.phylogeny:
             with under("phylogeny"):
                 tree = self.phylogeny.distance(inputs, self.min_genes)
-        found = category_enrichment(
+        found = methods.category_enrichment(
             tables(data),
             data.metadata,
             annotation=annotation,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from reaudit import methods
 from reaudit.errors import InputError, listed, under
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.contrast_facts import grouped
@@ -63,7 +64,7 @@ class Classifier(OnData):
     )
     seed: Seed = 0
 
-    repeats: ClassVar = True
+    parallel: ClassVar = True
     results: ClassVar = {
         "auc": "Over held-out subjects of the same study, with `ci_low`, `ci_high`, `p`, and "
         "`auc_chance` from shuffled labels. With more classes, the mean of each against the rest.",
@@ -94,7 +95,6 @@ class Classifier(OnData):
 
     def run(self, inputs: Inputs) -> Result:
         from reaudit.methods.prediction.scores import Performance
-        from reaudit.methods.prediction.validation import classifier
 
         data, label = self.dataset(inputs), None
         if isinstance(self.label, Column):
@@ -112,7 +112,7 @@ class Classifier(OnData):
             "permutations",
             "seed",
         }
-        found = classifier(
+        found = methods.classifier(
             data.table,
             data.metadata,
             label=label,
@@ -257,7 +257,7 @@ class Classifier(OnData):
         ]
         axis = "AUC with 95% interval (dashed: chance)"
         return charts.stacked(
-            prediction.single_intervals(areas, "Telling the classes apart", axis, colours, 0.5),
+            charts.intervals(areas, "Telling the classes apart", axis, colours, 0.5),
             charts.bars(
                 shares,
                 "Accuracy",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.kinds.base import Inputs, left_out, lineage_of
 from reaudit.kinds.base.columns import (
     NAIVE,
@@ -63,10 +64,8 @@ class CompareGroups(OnColumns):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.comparison import compare_groups
-
         data = self.dataset(inputs)
-        found = compare_groups(**self.arguments(data))
+        found = methods.compare_groups(**self.arguments(data))
         names = (*_TEST, "n_cases", "n_controls", "groups", "design")
         values = {name: getattr(found, name) for name in names} | {
             "naive": vars(found.naive),

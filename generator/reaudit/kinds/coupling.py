@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from reaudit import methods
 from reaudit.errors import InputError, listed, under, unknown
 from reaudit.kinds.base import Inputs, left_out, lineage_of
 from reaudit.kinds.base.columns import NAIVE, OnColumns, magnitude, paths, pooled, predicted
@@ -74,7 +75,7 @@ class Coupling(OnColumns):
     alpha: float = Field(0.05, ge=1e-4, lt=1, description="The false discovery rate.")
     seed: Seed = 0
 
-    repeats: ClassVar = True
+    parallel: ClassVar = True
     results: ClassVar = {
         "traits": "Per trait: `rho` with carriers left out and the rest renormalised, its interval, "
         "`p` (the larger of `p_samples` and `p_taxa`), `q`, the `shared` part of the usual rho, and "
@@ -88,13 +89,11 @@ class Coupling(OnColumns):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.traits import coupling
-
         data, traits = self.dataset(inputs), inputs.datasets[self.traits.data]
         for name in self.traits.features:
             if name not in traits.table:
                 raise InputError(unknown("trait", name, traits.table), key=("traits", "features"))
-        found = coupling(
+        found = methods.coupling(
             **self.arguments(data, "carriers", "traits"),
             carriers=self.carriers.taxa(inputs),
             traits=traits.table[self.traits.features] if self.traits.features else traits.table,

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.parameters import DatasetName, Selector
 from reaudit.results.facts.decisions import Basis, Decision
@@ -44,11 +45,9 @@ class EmptyFeatures(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.prediction.empties import empty_features
-
         data = self.dataset(inputs)
         others = [inputs.datasets[self.transformed]] if self.transformed else []
-        found = empty_features(
+        found = methods.empty_features(
             data.table,
             data.metadata,
             transformed=others[0].table if others else None,
@@ -108,9 +107,7 @@ class EmptyFeatures(OnData):
         ]
         colours = dict(zip([*_CAUSES, "constant"], palette, strict=True))
         axis = "Case minus control once transformed, with 95% interval"
-        return prediction.single_intervals(
-            rows, "Empty features, by what filled them", axis, colours
-        )
+        return charts.intervals(rows, "Empty features, by what filled them", axis, colours)
 
 
 KIND = EmptyFeatures

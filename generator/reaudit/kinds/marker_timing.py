@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from reaudit import methods
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.contrast_facts import support_facts
 from reaudit.kinds.base.parameters import Selector
@@ -57,11 +58,9 @@ class MarkerTiming(OnData):
         return self
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.prediction.timing import marker_timing
-
         data = self.dataset(inputs)
         own = self.model_dump(exclude={"data", "where", "chosen_from"})
-        found = marker_timing(data.table, data.metadata, **data.design, **own)
+        found = methods.marker_timing(data.table, data.metadata, **data.design, **own)
         values = {name: getattr(found, name) for name in (*_TABLES, "design")}
         values |= _calls(found.markers, data.truth) | {"naive": _calls(found.naive, data.truth)}
         used = data.only(found.cohort.data.table.index)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.kinds.base import Inputs, left_out, lineage_of
 from reaudit.kinds.base.columns import (
     NAIVE,
@@ -51,10 +52,8 @@ class PartialCorrelation(OnColumns):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.correlation import partial_correlation
-
         data = self.dataset(inputs)
-        found = partial_correlation(**self.arguments(data))
+        found = methods.partial_correlation(**self.arguments(data))
         names = (*_TEST, "n", "df", *["p_equivalence"] * bool(self.equivalence))
         values = {name: getattr(found, name) for name in names} | {
             "naive": {name: getattr(found.naive, name) for name in (*_TEST, "n")},

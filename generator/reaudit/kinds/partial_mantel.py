@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.errors import InputError, under, unknown
 from reaudit.kinds.base import Inputs, Kind, lineage_of
 from reaudit.kinds.base.columns import NAIVE, made_from, magnitude, paths, predicted
@@ -66,7 +67,7 @@ class PartialMantel(Kind):
     min_genes: MinGenes = 100
     seed: Seed = 0
 
-    repeats: ClassVar = True
+    parallel: ClassVar = True
     results: ClassVar = {
         "r": "The partial correlation, with `p`, and `ci_low` and `ci_high` from a jackknife.",
         "n": "Genomes; `n_blocks` counts their sites.",
@@ -80,8 +81,6 @@ class PartialMantel(Kind):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.mantel import partial_mantel
-
         roles: list[tuple[tuple[str | int, ...], Source]] = [(("x",), self.x), (("y",), self.y)]
         roles += [
             ((key, i), s) for key in ("given", "check") for i, s in enumerate(getattr(self, key))
@@ -101,7 +100,7 @@ class PartialMantel(Kind):
             check += _geography(datasets)
         swapped = self.x.each_category and model[1].measure == "jaccard"
         design = self._design(datasets)
-        found = partial_mantel(
+        found = methods.partial_mantel(
             model[swapped],
             model[not swapped],
             model[2:],

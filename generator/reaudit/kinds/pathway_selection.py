@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.parameters import Seed, Selector
@@ -70,7 +71,6 @@ class PathwaySelection(OnData):
         return [self.sets] if isinstance(self.sets, str) else []
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.prediction.pathways import pathway_selection
         from reaudit.readers.feature_sets import read_sets
 
         data, sets = self.dataset(inputs), self.sets
@@ -79,7 +79,7 @@ class PathwaySelection(OnData):
                 raise InputError(f'"{sets}" must name one file', key=("sets",))
             sets = read_sets(inputs.root / sets, sets)
         own = {"case", "control", "pathway", "scale", "min_size", "permutations", "seed"}
-        found = pathway_selection(
+        found = methods.pathway_selection(
             data.table,
             data.metadata,
             sets=sets,

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, WrapValidator, model_validator
 
+from reaudit import methods
 from reaudit.errors import AnalysisError, InputError, under, unknown
-from reaudit.kinds.base import Inputs, Kind, OnData, Upstream, prediction
+from reaudit.kinds.base import Inputs, Kind, OnData, Upstream
 from reaudit.kinds.base.checks import inherited
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Strict
 from reaudit.kinds.base.selection import Origin, chosen
@@ -96,8 +97,6 @@ class PriorReuse(Kind):
         return self
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.prediction.priors import prior_reuse
-
         y, variance, data, lineage = self._estimate(inputs)
         normals, facts, reused = {}, list(lineage.facts), []
         for name, prior in self.priors.items():
@@ -106,7 +105,7 @@ class PriorReuse(Kind):
             own = list(_prior_facts(name, prior, normals[name], data, inputs))
             reused.append(any(isinstance(f, PriorFromOutcome) and f.n_shared != 0 for f in own))
             facts += own
-        table = prior_reuse(y, variance, normals).assign(reused=reused)
+        table = methods.prior_reuse(y, variance, normals).assign(reused=reused)
         margin = _WIDTH / 2 * variance**0.5
         values = {
             "estimate": {"y": y, "variance": variance, "ci_low": y - margin, "ci_high": y + margin},
@@ -186,7 +185,7 @@ class PriorReuse(Kind):
             | {"low": part["ci_low"], "high": part["ci_high"]}
             for label, series, value, part in parts
         ]
-        return prediction.single_intervals(
+        return charts.intervals(
             rows, "The effect under each prior", "Mean, with 95% interval", colours
         )
 

@@ -26,7 +26,7 @@ _MOST_SUBJECTS = 10
 class Stability(Kind):
     """Resample subjects and leave out studies, to see which groups and features come back."""
 
-    repeats = True
+    parallel = True
     of: TestOrEcotypesName = Field(
         description="An `ecotypes` or `differential_abundance` analysis."
     )
@@ -34,7 +34,7 @@ class Stability(Kind):
         "subsample", description="Within study and arm."
     )
     share: float = Field(0.8, gt=0, lt=1, description="The share of subjects in a subsample.")
-    n_repeats: int = Field(50, alias="repeats", ge=2, le=100_000, description="Resamples.")
+    repeats: int = Field(50, ge=2, le=100_000, description="Resamples.")
     leave_out: int = Field(
         30, ge=0, description="Refit without each of this many of the most sampled subjects."
     )
@@ -76,7 +76,7 @@ class Stability(Kind):
             metadata,
             subject=data.block or data.subject,
             study=data.study,
-            **self.model_dump(exclude={"of"}, by_alias=True),
+            **self.model_dump(exclude={"of"}),
         )
 
         refitted, fixed = self._steps(ecotypes, test, inputs)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, left_out, lineage_of
 from reaudit.kinds.base.columns import OnColumns, magnitude, predicted
@@ -40,13 +41,13 @@ class Summary(OnColumns):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.description import summary
-
         data = self.dataset(inputs)
         if set(self.by) >= set(data.subject) and data.subject and not data.publish_samples:
             raise InputError("this would publish each subject's values", key=("by",))
         arguments = self.arguments(data)
-        found = summary(**{k: v for k, v in arguments.items() if k not in ("study", "block")})
+        found = methods.summary(
+            **{k: v for k, v in arguments.items() if k not in ("study", "block")}
+        )
         single, notes = len(found.columns) == 1, set()
         values: dict[str, Any] = {"columns": found.columns}
         if found.groups is not None:

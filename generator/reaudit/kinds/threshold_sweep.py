@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 
+from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, left_out, lineage_of
 from reaudit.kinds.base.columns import NAIVE, OnColumns, made_from, magnitude, paths, predicted
@@ -73,10 +74,8 @@ class ThresholdSweep(OnColumns):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.genomes.thresholds import threshold_sweep
-
         data = self.dataset(inputs)
-        found = threshold_sweep(**self.arguments(data))
+        found = methods.threshold_sweep(**self.arguments(data))
         names = ("n", "n_members", "classes", "cuts", "association", "sweep", "changes")
         first = found.cuts.iloc[0]
         values = {name: getattr(found, name) for name in names} | {

@@ -84,7 +84,7 @@ def _run_all(
     tasks: Sequence[_Task], jobs: int, scheduler: str | None
 ) -> Iterator[tuple[str, Computed | InputError]]:
     """Spread light analyses over the workers; one that repeats a lot spreads its own repeats."""
-    light = [task for task in tasks if not task.params.repeats and jobs != 1 and not scheduler]
+    light = [task for task in tasks if not task.params.parallel and jobs != 1 and not scheduler]
     left = {task.name: task for task in tasks}
     if len(light) > 1:
         with suppress(repeats.WorkersDied):

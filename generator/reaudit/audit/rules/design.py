@@ -107,8 +107,8 @@ def imbalanced(fact: Unadjusted) -> str | None:
         return None
     return (
         f'The column "{fact.column}" nearly separates cases from controls in {fact.study}: the arms '
-        f"overlap by {1 - fact.separation:.0%}. Its effect can pass for the outcome's. Add it to `study` "
-        "or `covariates`, unless the outcome causes it."
+        f"overlap by {1 - fact.separation:.0%}. Its effect can pass for the outcome's. Add it to `study`, "
+        "or adjust for it, unless the outcome causes it."
     )
 
 

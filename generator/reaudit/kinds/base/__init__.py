@@ -27,7 +27,7 @@ class Kind(Strict):
     version: ClassVar[int] = 1
     results: ClassVar[Mapping[str, str]] = {}
     # True where most of the time goes to `methods.repeats.repeat`, which then gets all the workers.
-    repeats: ClassVar[bool] = False
+    parallel: ClassVar[bool] = False
 
     @property
     def kind(self) -> str:

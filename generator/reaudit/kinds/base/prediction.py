@@ -157,29 +157,6 @@ def result_of(
     )
 
 
-def single_intervals(
-    rows: Sequence[dict[str, Any]],
-    title: str,
-    axis: str,
-    colours: dict[str, str],
-    reference: float = 0,
-) -> Any:
-    """Intervals for rows with one series to a label, so that each sits level with its label."""
-    import altair as alt
-
-    from reaudit.kinds.base import charts
-
-    shown = {
-        series: colour
-        for series, colour in colours.items()
-        if any(r["series"] == series for r in rows)
-    }
-    chart = charts.intervals(rows, title, axis, shown, reference)
-    for layer in chart.layer:
-        layer.encoding.yOffset = alt.Undefined
-    return chart.properties(height=alt.Step(22))
-
-
 COHORT_RESULTS = {
     "n_subjects": "The subjects that were used.",
     "design": "Per study and class: `n_samples`, `n_subjects`.",

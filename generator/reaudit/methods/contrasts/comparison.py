@@ -174,7 +174,7 @@ def compare(
         raise InputError("mann_whitney cannot adjust for covariates", key=("covariates",))
     data = data.keep(cases.groupby(data.subjects).transform("nunique") == 1, "subject in both arms")
     data = data.keep(
-        data.studies == _main_study(data),
+        data.studies == main_study(data),
         "subject also in another study (if ids are reused, add the study column to `subject`)",
     )
     with under("covariates"):
@@ -202,7 +202,7 @@ def as_comparison(
     )
 
 
-def _main_study(data: Dataset) -> pd.Series:
+def main_study(data: Dataset) -> pd.Series:
     """For each sample, the study that holds most of its subject's samples."""
     pairs = pd.DataFrame({"subject": data.subjects, "study": data.studies})
     counts = pairs.groupby(["subject", "study"]).size().sort_values(ascending=False, kind="stable")

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from reaudit.errors import AnalysisError, InputError, listed, require_choice, under, unknown
 from reaudit.methods.alignment import with_abundances
 from reaudit.methods.contrasts.cells import Cell
-from reaudit.methods.contrasts.comparison import _main_study, in_arms
+from reaudit.methods.contrasts.comparison import in_arms, main_study
 from reaudit.methods.scales import PSEUDO, clr, nonzero_logs, proportions, row_medians
 from reaudit.readers.dataset import Dataset
 from reaudit.readers.names import match_features
@@ -131,7 +131,7 @@ def cohort_of(
         classes == 1, "subject in both arms" if label is None else "subject in several classes"
     )
     if len(data.table) and data.study:
-        data = data.keep(data.studies == _main_study(data), "subject also in another study")
+        data = data.keep(data.studies == main_study(data), "subject also in another study")
     labels = labels[data.table.index]
     if labels.nunique() < 2:
         dropped = "; ".join(f"{reason}: {count}" for reason, count in data.left_out.items())
