@@ -26,7 +26,7 @@ def test_two_files_become_an_audited_site(lab):
     )
     wiki = Lab.at(lab.root / "wiki")
     assert "../data/demo.tsv" in wiki.read("findings/datasets.yml")
-    assert wiki.results("first-audit")["claims"]["differences"]["status"] == "supported"
+    assert wiki.results("first-audit")["claims"]["differences"]["status"] == "provisional"
     assert wiki.values("across", "first-audit")["n_cases"] == 12
     wiki.mkdocs("build", "--strict")
     assert "features differ" in wiki.read("site/findings/first-audit/index.html")

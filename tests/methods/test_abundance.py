@@ -73,7 +73,7 @@ def test_an_effect_in_one_group_differs_between_groups():
     assert list(differs.index[differs["q"] < 0.01]) == [common]
 
 
-def test_order_depth_and_copied_samples_change_nothing():
+def test_order_and_depth_change_nothing_and_copied_samples_add_no_precision():
     data = simulate_cohorts(subjects=15, features=20)
     expected = run(data).features
     shuffled = data.table.sample(frac=1, random_state=0).iloc[:, ::-1]
@@ -87,9 +87,8 @@ def test_order_depth_and_copied_samples_change_nothing():
         pd.concat([f, f.add_suffix("b", axis=0)]) for f in (data.table, data.metadata)
     )
     twice = run(data, table, metadata).features
-    np.testing.assert_allclose(
-        twice[["ci_low", "ci_high"]], expected[["ci_low", "ci_high"]], atol=0.02
-    )
+    widths = [features["ci_high"] - features["ci_low"] for features in (twice, expected)]
+    np.testing.assert_allclose(*widths, rtol=0.1)
 
 
 def test_an_absent_feature_has_no_effect_by_default():

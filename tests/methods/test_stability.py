@@ -83,6 +83,13 @@ def test_planted_features_recur_and_null_ones_do_not():
     assert found.jaccard > 5 * found.chance
 
 
+def test_a_study_at_the_size_limit_stays_in_its_subsamples():
+    data = methods.simulate_cohorts(subjects=10, studies=1, features=20)
+    test = methods.differential_abundance(data.table, data.metadata, **ARMS, **data.design)
+    found = methods.stability(test, data.metadata, **data.design, repeats=4)
+    assert found.features.features["n_tested"].eq(4).all()
+
+
 def test_the_jackknife_is_exact_and_finds_a_planted_outlier():
     data = methods.simulate_cohorts(subjects=12, features=20, effect=4, studies=2, ecotypes=1)
     table, feature = data.table.copy(), data.truth["effect"].idxmax()

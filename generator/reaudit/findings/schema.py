@@ -5,7 +5,7 @@ import keyword
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from reaudit.errors import InputError
 from reaudit.kinds.base.parameters import Selector, Several, Strict
@@ -35,6 +35,13 @@ Id = Annotated[str, AfterValidator(check_id)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Text = Annotated[str, Field(min_length=1)]
 Code = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
+Items = Annotated[list[str], Field(min_length=1)]
+ForEach = Annotated[
+    dict[Name, Items],
+    Field(max_length=1),
+    BeforeValidator(lambda v: {"feature": v} if isinstance(v, list) else v),
+    WithJsonSchema({"type": ["array", "object"]}),
+]
 
 
 class Retraction(Strict):
@@ -46,7 +53,7 @@ class Claim(Strict):
     text: Text
     let: dict[Name, Code] = {}
     holds_if: Code | None = None
-    for_each: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field({}, max_length=1)
+    for_each: ForEach = {}
     depends_on: Several[str] = []
     refines: Several[str] = []
     supersedes: Several[str] = []
@@ -65,8 +72,6 @@ class Claim(Strict):
             raise InputError(
                 "a status is computed; give `holds_if` or `retracted`", key=("status",)
             )
-        if isinstance(given, dict) and isinstance(given.get("for_each"), list):
-            return given | {"for_each": {"feature": given["for_each"]}}
         return given
 
     @model_validator(mode="after")

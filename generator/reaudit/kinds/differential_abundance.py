@@ -243,7 +243,12 @@ class DifferentialAbundance(OnData):
             return None
         axis = "Log difference, case minus control, with 95% interval"
         return charts.stacked(
-            charts.bars(tallies, "Features called significant", "Features", colours),
+            charts.bars(
+                sorted(tallies, key=lambda row: row["label"] * ("groups" in record.tables)),
+                "Features called significant",
+                "Features",
+                colours,
+            ),
             charts.intervals(effects, "The features with the smallest q", axis, colours),
         )
 

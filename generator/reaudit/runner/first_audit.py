@@ -92,7 +92,7 @@ def _checked_features(study: Study, arms: dict[str, Any]) -> int:
             table = at_rank(
                 read_table(study.table, str(study.table), known_ids=metadata.index)[0], None
             )
-            data = with_abundances(align(table, metadata, study.subject, study.study))
+        data = with_abundances(align(table, metadata, study.subject, study.study))
         data = data.where(study.selection() or None)
         in_arms(data, **arms)
     except InputError as error:
@@ -101,6 +101,6 @@ def _checked_features(study: Study, arms: dict[str, Any]) -> int:
             for step in error.key
             if step in ("table", "metadata", "subject", "study", "where", *arms)
         ]
-        error.where = error.where or (f"--{options[-1]}" if options else None)
+        error.where = error.where or (f"--{options[0]}" if options else None)
         raise
     return data.prevalent(_MIN_PREVALENCE).table.shape[1]

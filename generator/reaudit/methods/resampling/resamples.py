@@ -73,6 +73,8 @@ class Resampler:
     ) -> Resample:
         assert self.test is not None
         whole = self.test.comparison
+        # Otherwise a study near the limit would drop out for no reason but the smaller sample.
+        fewest = max(2, int(whole.settings.min_subjects * (self.share or 1)))
         positions = whole.samples.get_indexer(self.grouping.labels.index[rows])
         compared = np.flatnonzero(positions >= 0)
         # Each copy of a subject that the bootstrap drew twice is a subject of its own.
@@ -81,7 +83,9 @@ class Resampler:
             positions[compared], (self.subject[rows] + copy * len(self.stratum))[compared]
         )
         comparison = replace(
-            comparison, samples=pd.Index(compared), settings=replace(whole.settings, seed=seed)
+            comparison,
+            samples=pd.Index(compared),
+            settings=replace(whole.settings, seed=seed, min_subjects=fewest),
         )
         if grouping.table is not None and self.grouping.table is not None:
             grouping = replace(
