@@ -5,7 +5,7 @@ import keyword
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from reaudit.errors import InputError
 from reaudit.kinds.base.parameters import Selector, Several, Strict
@@ -40,7 +40,6 @@ ForEach = Annotated[
     dict[Name, Items],
     Field(max_length=1),
     BeforeValidator(lambda v: {"feature": v} if isinstance(v, list) else v),
-    WithJsonSchema({"type": ["array", "object"]}),
 ]
 
 
