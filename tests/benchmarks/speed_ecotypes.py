@@ -17,6 +17,8 @@ from tests.benchmarks.lda import reference_model
 from tests.benchmarks.timing import isolated, race, timed
 
 RESAMPLES = 20
+# At ten times the size these take many minutes, and other rows already hold their work.
+PART_OF_THE_WHOLE = ("leave_one_feature_out", "calibration, 5 repeats")
 
 
 def contrast(data, **options):
@@ -210,6 +212,8 @@ def measure():
     rows, peers = [], {}
     for name in os.environ.get("JOBS", ";".join(JOBS)).split(";"):
         for size in os.environ.get("SIZES", ";".join(SIZES)).split(";"):
+            if size == "ten times" and name in PART_OF_THE_WHOLE:
+                continue
             *_, peer, run_peer, times = JOBS[name]
             if run_peer and (run_peer, size) not in peers:
                 peers[run_peer, size] = run_peer(gut_like(SIZES[size]))

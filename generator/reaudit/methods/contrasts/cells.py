@@ -26,10 +26,12 @@ class Cell:
 
     @cached_property
     def _basis(self) -> np.ndarray:
+        ones = np.ones((len(self.case), 1))
+        if not self.covariates.size:
+            return ones / np.sqrt(len(ones))
         centred = self.covariates - self.covariates.mean(axis=0)
         spread = centred.std(axis=0)
         varying = spread > 1e-9 * np.abs(self.covariates).max(axis=0)
-        ones = np.ones((len(self.case), 1))
         return linalg.orth(np.hstack([ones, centred[:, varying] / spread[varying]]))
 
     @cached_property
