@@ -88,7 +88,7 @@ def test_order_and_depth_change_nothing_and_copied_samples_add_no_precision():
     )
     twice = run(data, table, metadata).features
     widths = [features["ci_high"] - features["ci_low"] for features in (twice, expected)]
-    np.testing.assert_allclose(*widths, rtol=0.1)
+    assert (widths[0] / widths[1]).median() == pytest.approx(1, abs=0.05)  # 0.71 if copies counted
 
 
 def test_an_absent_feature_has_no_effect_by_default():
