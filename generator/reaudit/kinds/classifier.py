@@ -13,8 +13,8 @@ from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.contrast_facts import grouped
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Selector, Several
-from reaudit.kinds.base.prediction import NAIVE, Features, FeaturesOrigin, Scale
-from reaudit.kinds.base.selection import chosen, validated
+from reaudit.kinds.base.prediction import NAIVE, Scale
+from reaudit.kinds.base.selection import Features, FeaturesOrigin, chosen, require_origin, validated
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.selection import ChosenWithOutcome, LabelDefined
@@ -88,7 +88,7 @@ class Classifier(OnData):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        prediction.require_origin("features", self.features, self.chosen_from)
+        require_origin("features", self.features, self.chosen_from)
         if self.validate_on and isinstance(self.label, str):
             raise InputError("ecotypes label only their own dataset", key=("validate_on",))
         return self

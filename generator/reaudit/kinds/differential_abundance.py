@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from reaudit import methods
-from reaudit.errors import InputError, under
+from reaudit.errors import under
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
 from reaudit.kinds.base.contrast_facts import (
     grouped,
@@ -18,7 +18,7 @@ from reaudit.kinds.base.contrast_facts import (
 )
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import Seed, Selector, Several
-from reaudit.kinds.base.selection import Origin, chosen
+from reaudit.kinds.base.selection import FeaturesOrigin, chosen, require_origin
 from reaudit.results.facts import Fact
 from reaudit.results.facts.design import AcrossStudies, SuppliedLabels
 from reaudit.results.facts.reliability import Procedure
@@ -50,9 +50,7 @@ class DifferentialAbundance(OnData):
     )
     covariates: Several[str] = Field([], description="Metadata columns to adjust for.")
     features: Several[str] | None = Field(None, min_length=1, description="Test only these.")
-    chosen_from: Origin | None = Field(
-        None, description="Where `features` came from: an analysis, or `external`."
-    )
+    chosen_from: FeaturesOrigin = None
     method: Literal["permutation", "inverse_variance", "mann_whitney", "linda"] = Field(
         "permutation", description="The test. Each takes subjects as units, within studies."
     )
@@ -92,13 +90,7 @@ class DifferentialAbundance(OnData):
 
     @model_validator(mode="after")
     def _list_has_origin(self) -> Self:
-        if self.features and not self.chosen_from:
-            message = (
-                "say where this list came from: `chosen_from: ANALYSIS` or `chosen_from: external`"
-            )
-            raise InputError(message, key=("features",))
-        if self.chosen_from and not self.features:
-            raise InputError("`chosen_from` has no effect without `features`", key=("chosen_from",))
+        require_origin("features", self.features, self.chosen_from)
         return self
 
     def arguments(self, inputs: Inputs) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from reaudit import methods
 from reaudit.kinds.base import Inputs, OnData, prediction
 from reaudit.kinds.base.contrast_facts import support_facts
 from reaudit.kinds.base.parameters import Selector
-from reaudit.kinds.base.prediction import Features, FeaturesOrigin, Scale
-from reaudit.kinds.base.selection import chosen
+from reaudit.kinds.base.prediction import Scale
+from reaudit.kinds.base.selection import Features, FeaturesOrigin, chosen, require_origin
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class MarkerTiming(OnData):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        prediction.require_origin("features", self.features, self.chosen_from)
+        require_origin("features", self.features, self.chosen_from)
         return self
 
     def run(self, inputs: Inputs) -> Result:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, OnData, prediction
+from reaudit.kinds.base import Inputs, OnData, prediction, selection
 from reaudit.kinds.base.parameters import Seed, Selector
 from reaudit.kinds.base.prediction import NAIVE, Scale
 from reaudit.kinds.base.selection import Origin, chosen
@@ -64,7 +64,7 @@ class PathwaySelection(OnData):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        prediction.require_origin("pathway", self.pathway, self.chosen_from)
+        selection.require_origin("pathway", self.pathway, self.chosen_from)
         return self
 
     def files(self) -> list[str]:

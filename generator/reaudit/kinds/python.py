@@ -13,7 +13,8 @@ from pydantic import Field
 
 from reaudit.errors import AnalysisError, InputError, unknown
 from reaudit.kinds.base import Inputs
-from reaudit.kinds.base.own_work import OwnWork, word_or_name
+from reaudit.kinds.base.declared import word_or_name
+from reaudit.kinds.base.own_work import OwnWork
 from reaudit.kinds.base.parameters import DatasetName, Several
 from reaudit.results.records import Result
 

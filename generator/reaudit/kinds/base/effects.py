@@ -27,11 +27,7 @@ def beside(
         for series, row in ((SOUND, sound), (USUAL, naive))
         if row and row.get(value, sound[value]) is not None
     ]
-    colours = {SOUND: charts.SOUND, USUAL: charts.NAIVE}
-    shown = {
-        name: colour for name, colour in colours.items() if name in {p["series"] for p in points}
-    }
-    return charts.intervals(points, title, axis, shown) if points else None
+    return charts.intervals(points, title, axis, charts.TESTS)
 
 
 def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float]) -> Any:
@@ -39,7 +35,7 @@ def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float])
 
     rows = [{"label": SOUND, "series": SOUND, "value": sound}]
     rows += [{"label": label, "series": USUAL, "value": count} for label, count in naive.items()]
-    return charts.bars(rows, title, axis, {SOUND: charts.SOUND, USUAL: charts.NAIVE}, ",.1~f")
+    return charts.bars(rows, title, axis, charts.TESTS, ",.1~f")
 
 
 def quartiles(rows: Iterable[tuple[str, Mapping[str, Any]]], title: str) -> Any:

@@ -8,11 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from reaudit.errors import InputError
 from reaudit.kinds.base import left_out, lineage_of
 from reaudit.kinds.base.contrast_facts import support_facts
-from reaudit.kinds.base.parameters import Several
-from reaudit.kinds.base.selection import Origin
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.design import (
@@ -33,22 +30,6 @@ Scale = Annotated[
     Literal["median_ratio", "clr", "none"] | None,
     Field(description="By default `median_ratio`, or `none` for a signed or yes-or-no table."),
 ]
-Features = Annotated[Several[str], Field(description="Use only these features.")]
-FeaturesOrigin = Annotated[
-    Origin | None, Field(description="Where `features` came from: an analysis, or `external`.")
-]
-
-
-def require_origin(name: str, given: object, origin: str | None) -> None:
-    """A typed choice must say where it came from."""
-    if given and origin is None:
-        raise InputError(
-            f"say where `{name}` came from: `chosen_from: ANALYSIS`, or `chosen_from: external` if it "
-            "was fixed without looking at these data",
-            key=(name,),
-        )
-    if origin and not given:
-        raise InputError(f"`chosen_from` has no effect without `{name}`", key=("chosen_from",))
 
 
 def plain_fields(found: Any, sort: type) -> dict[str, Any]:

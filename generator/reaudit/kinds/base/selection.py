@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import ValidationInfo, WrapValidator
+from pydantic import Field, ValidationInfo, WrapValidator
 
+from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, OnData, Upstream
-from reaudit.kinds.base.parameters import AnalysisName
+from reaudit.kinds.base.parameters import AnalysisName, Several
 from reaudit.results.facts import ValuePath
 from reaudit.results.facts.selection import ChosenWithOutcome, Validated
 
@@ -23,6 +24,24 @@ def _origin(given: Any, validate: Any, info: ValidationInfo) -> str:
 
 # Where a typed list came from: an analysis, or "external".
 Origin = Annotated[str, WrapValidator(_origin)]
+
+
+Features = Annotated[Several[str], Field(description="Use only these features.")]
+FeaturesOrigin = Annotated[
+    Origin | None, Field(description="Where `features` came from: an analysis, or `external`.")
+]
+
+
+def require_origin(name: str, given: object, origin: str | None) -> None:
+    """A typed choice must say where it came from."""
+    if given and origin is None:
+        raise InputError(
+            f"say where `{name}` came from: `chosen_from: ANALYSIS`, or `chosen_from: external` if it "
+            "was fixed without looking at these data",
+            key=(name,),
+        )
+    if origin and not given:
+        raise InputError(f"`chosen_from` has no effect without `{name}`", key=("chosen_from",))
 
 
 def chosen(

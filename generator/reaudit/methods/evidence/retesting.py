@@ -13,7 +13,7 @@ from reaudit.methods.contrasts.strata import Designs
 from reaudit.methods.groups.grouping import Grouping
 from reaudit.methods.groups.projection import Projection, project
 from reaudit.methods.groups.typology import Ecotypes
-from reaudit.methods.inference import permutation_p, q_values
+from reaudit.methods.inference import permutation_p, q_values, shuffled
 from reaudit.methods.repeats import single_threaded
 from reaudit.readers.names import match_features
 from reaudit.readers.selectors import Selector
@@ -156,12 +156,8 @@ def _shuffled_agreement(test: DifferentialAbundance, found: pd.Series) -> np.nda
         .groupby(comparison.subject)
         .first()
     )
-    rng, arms = (
-        np.random.default_rng(comparison.settings.seed),
-        np.tile(people["case"].to_numpy(float), (_DRAWS, 1)),
-    )
-    for members in people.groupby("study").indices.values():
-        arms[:, members] = rng.permuted(arms[:, members], axis=1)
+    rng = np.random.default_rng(comparison.settings.seed)
+    arms = shuffled(people["case"].to_numpy(float), people["study"].to_numpy(), _DRAWS, rng)
     columns = comparison.features.get_indexer(found.index.get_level_values("feature"))
     groups = (
         grouping.names.get_indexer(found.index.get_level_values(0))

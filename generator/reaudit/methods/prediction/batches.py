@@ -10,13 +10,12 @@ from sklearn.decomposition import PCA
 
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods.alignment import Columns, align
-from reaudit.methods.inference import interval, permutation_p
+from reaudit.methods.inference import interval, permutation_p, shuffled
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
     Cohort,
     batches_of,
     cohort_of,
-    shuffled,
     subject_means,
 )
 from reaudit.readers.selectors import Selector

@@ -148,15 +148,6 @@ def cohort_of(
     return Cohort(data, values, subject, codes, study[first], names, studies.rename("study"), scale)
 
 
-def shuffled(values: np.ndarray, strata: np.ndarray, draws: int, rng: Any) -> np.ndarray:
-    """`draws` permutations of `values` within strata, one to a row."""
-    rows = np.tile(values, (draws, 1))
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
-        rows[:, members] = rng.permuted(rows[:, members], axis=1)
-    return rows
-
-
 def batches_of(total: int, cost: int, budget: int = 2_000_000) -> Iterator[slice]:
     """Cut `total` items, of `cost` numbers each, into runs that fit in memory."""
     step = max(1, budget // cost)

@@ -4,6 +4,7 @@ A strong marker can also separate the classes. It leaves a gap or an overlap bet
 definition cuts through the bulk of the values and still makes no error.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -81,7 +82,7 @@ def _by_sum(values: np.ndarray, label: np.ndarray, names: pd.Index, tried: int) 
                 continue
             # The other terms must do more than mend a few errors of the best one.
             left = min(_bits_left(term, label == target) for term in terms[:size])
-            if left > (size - 1) * np.log2(2 * tried / size * np.e) + _SPARE_BITS:
+            if left > (size - 1) * np.log2(2 * tried / size * math.e) + _SPARE_BITS:
                 return f"cutting the signed sum of {listed(sorted(names[order[:size]]))}"
     return None
 

@@ -9,14 +9,13 @@ from scipy import sparse, special
 
 from reaudit.errors import AnalysisError, InputError, listed, unknown
 from reaudit.methods.alignment import Columns, align
-from reaudit.methods.inference import permutation_p, ratio
+from reaudit.methods.inference import permutation_p, ratio, shuffled
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
     Cohort,
     batches_of,
     cohort_of,
     matched,
-    shuffled,
     subject_means,
 )
 from reaudit.readers.selectors import Selector

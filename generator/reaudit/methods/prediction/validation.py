@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from reaudit.errors import AnalysisError, InputError, listed, require_choice
 from reaudit.methods.alignment import Columns, align
+from reaudit.methods.inference import shuffled
 from reaudit.methods.prediction import panel
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
@@ -20,7 +21,6 @@ from reaudit.methods.prediction.cohort import (
     cohort_of,
     matched,
     positions,
-    shuffled,
 )
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.prediction.models import Model, kept, penalty
