@@ -277,7 +277,10 @@ def test_run_beside_mkdocs_serve(ran):
             return words in page.read().decode()
 
     with subprocess.Popen(
-        [sys.executable, "-m", "mkdocs", "serve", "-a", address], cwd=ran.root
+        [sys.executable, "-m", "mkdocs", "serve", "-a", address],
+        cwd=ran.root,
+        # A background job ignores Ctrl-C, and passes that on to its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as server:
         try:
             until(lambda: shows("differ."))
