@@ -2,7 +2,6 @@
 
 import resource
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -107,7 +106,7 @@ def edit_seconds(root, edits=7):
                 wait_for(f"Edit number {n}.")
                 times.append(time.monotonic() - start)
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()
     return times
 
 
@@ -119,6 +118,8 @@ def prose_edit(folder):
     shutil.copy(ROOT / "mkdocs.yml", folder)
     lab = SimpleNamespace(root=folder)
     commit(lab, run=False)
+    (folder / "generator").mkdir()
+    shutil.copy(ROOT / "generator/manual.py", folder / "generator")
     times = edit_seconds(folder)
     return {
         "Findings": len(list((folder / "findings").rglob("*.md"))),
