@@ -86,9 +86,7 @@ def hidden_design_facts(
     """What the metadata shows and the test was not told. `declared` names the columns that it used."""
     import pandas as pd
 
-    from reaudit.methods.evidence.design_checks import separating, undeclared
-
-    comparison, used = test.comparison, {*declared, *data.subject, *data.study}
+    comparison = test.comparison
     studies = test.design[test.design["used"]].index.get_level_values("study")
     counted = comparison.studies[comparison.study].isin(studies)
     if counted.any():
@@ -98,14 +96,20 @@ def hidden_design_facts(
             yield SharedBlocks(
                 about=about, n_subjects=data.subjects.nunique(), n_blocks=data.blocks.nunique()
             )
-        for role, column, levels in undeclared(data, used):
-            yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
-        for column, study, separation in separating(
-            data, pd.Series(comparison.case[counted], data.table.index), used
-        ):
-            yield Unadjusted(
-                about=about,
-                column=column,
-                study=study if data.study else "the data",
-                separation=separation,
-            )
+        case = pd.Series(comparison.case[counted], data.table.index)
+        yield from metadata_facts(about, data, case, declared)
+
+
+def metadata_facts(
+    about: Sequence[ValuePath], data: Dataset, case: pd.Series | None, declared: Sequence[str]
+) -> Iterator[Fact]:
+    """Columns that look like an undeclared design and, given two arms, those that separate them."""
+    from reaudit.methods.evidence.design_checks import separating, undeclared
+
+    used = {*declared, *data.subject, *data.study}
+    for role, column, levels in undeclared(data, used):
+        yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
+    if case is not None:
+        for column, study, separation in separating(data, case, used):
+            place = study if data.study else "the data"
+            yield Unadjusted(about=about, column=column, study=place, separation=separation)

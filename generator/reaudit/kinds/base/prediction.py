@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from reaudit.kinds.base import left_out, lineage_of
-from reaudit.kinds.base.contrast_facts import support_facts
+from reaudit.kinds.base.contrast_facts import metadata_facts, support_facts
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.design import (
     AcrossStudies,
     Arms,
     SamplesAsUnits,
-    Unadjusted,
-    UndeclaredColumn,
 )
 from reaudit.results.records import Result
 
@@ -72,16 +70,10 @@ def _hidden_design(
     """What the metadata shows and the analysis was not told."""
     import pandas as pd
 
-    from reaudit.methods.evidence.design_checks import separating, undeclared
-
-    used = {*outcome, *data.subject, *data.study, *data.block}
-    for role, column, levels in undeclared(data, used):
-        yield UndeclaredColumn(about=about, role=role, column=column, levels=levels)
+    case = None
     if len(cohort.classes) == 2 and cohort.mixed.any():
         case = pd.Series(cohort.label[cohort.subject] == 1, data.table.index)
-        for column, study, separation in separating(data, case, used):
-            place = study if data.study else "the data"
-            yield Unadjusted(about=about, column=column, study=place, separation=separation)
+    return metadata_facts(about, data, case, [*outcome, *data.block])
 
 
 def _across(about: Sequence[ValuePath], cohort: Cohort) -> AcrossStudies:

@@ -99,11 +99,8 @@ def _retest(tests: Sequence[Designs], job: tuple[int | None, int]) -> tuple[np.n
     feature, seed = job
     comparison, grouping = tests[0].comparison, tests[0].grouping
     if feature is None:
-        tested = [
-            designs.inside(codes)
-            for codes in [refits.control_refit(grouping, seed)]
-            for designs in tests
-        ]
+        codes = refits.control_refit(grouping, seed)
+        tested = [designs.inside(codes) for designs in tests]
     else:
         codes = refit_without(comparison, grouping, np.array([feature]), seed)
         tested = [designs.inside(codes, features=np.array([feature])) for designs in tests]
