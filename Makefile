@@ -25,7 +25,7 @@ benchmark: .venv/installed .tools/r
 # R and the packages that the tests and benchmarks compare against.
 .tools/r:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge \
-		r-base r-fpc r-metafor r-microbiomestat r-vegan
+		r-ape r-base r-fpc r-lmertest r-metafor r-microbiomestat r-vegan
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

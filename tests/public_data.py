@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from reaudit.readers.dataset import Dataset
+from reaudit.data.dataset import Dataset
 from reaudit.readers.tables import read_metadata, read_table, stack
 
 ROOT = Path(__file__).parent.parent

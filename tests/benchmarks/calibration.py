@@ -7,14 +7,14 @@ import pandas as pd
 from joblib import parallel_config
 
 from reaudit.methods import simulate_cohorts
-from reaudit.methods.alignment import with_abundances
-from reaudit.methods.contrasts.comparison import as_comparison
-from reaudit.methods.contrasts.estimators import Settings
-from reaudit.methods.contrasts.strata import STRATA, weaker
-from reaudit.methods.groups.clustering import Clustering
-from reaudit.methods.leakage.error_rates import Experiment, error_rates
-from reaudit.methods.leakage.planting import SCENARIOS
-from reaudit.methods.leakage.refits import new_seeds
+from reaudit.methods.abundance.comparison import as_comparison
+from reaudit.methods.abundance.estimators import Settings
+from reaudit.methods.abundance.strata import STRATA, weaker
+from reaudit.methods.clustering.clustering import Clustering
+from reaudit.methods.design.alignment import with_abundances
+from reaudit.methods.diagnostics.error_rates import Experiment, error_rates
+from reaudit.methods.diagnostics.planting import SCENARIOS
+from reaudit.methods.diagnostics.refits import new_seeds
 from reaudit.methods.repeats import repeat
 from tests.public_data import gut
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from reaudit.audit.rules.genomes import HIGHEST_P, LEAST_R
-from reaudit.methods.genomes.comparison import compare_groups
-from reaudit.methods.genomes.correlation import partial_correlation
-from reaudit.methods.genomes.enrichment import category_enrichment
-from reaudit.methods.genomes.mantel import partial_mantel
-from reaudit.methods.genomes.thresholds import threshold_sweep
-from reaudit.methods.genomes.traits import coupling
+from reaudit.methods.association.comparison import compare_groups
+from reaudit.methods.association.correlation import partial_correlation
+from reaudit.methods.association.thresholds import threshold_sweep
+from reaudit.methods.association.traits import coupling
+from reaudit.methods.pangenome.enrichment import category_enrichment
+from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.communities import simulate_communities
 from reaudit.methods.simulators.modules import simulate_modules
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reaudit.methods.alignment import align
+from reaudit.methods.design.alignment import align
 from reaudit.methods.prediction.cohort import cohort_of
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.prediction.pathways import pathway_selection

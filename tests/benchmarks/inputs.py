@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reaudit.readers.dataset import Dataset
+from reaudit.data.dataset import Dataset
 from tests.public_data import gut
 
 SIZES = {"small": 849, "usual": 8489, "ten times": 84_890}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import digamma
 from sklearn.decomposition import LatentDirichletAllocation
 
-from reaudit.methods.groups.lda import as_counts, fit_lda
+from reaudit.methods.clustering.lda import as_counts, fit_lda
 from tests.benchmarks.timing import timed
 from tests.public_data import gut
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reaudit.methods import differential_abundance
-from reaudit.methods.contrasts.estimators import METHODS, P
-from reaudit.methods.inference import q_values
+from reaudit.methods.abundance.estimators import METHODS, P
+from reaudit.methods.stats.inference import q_values
 from tests.public_data import CROHNS, gut
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from reaudit import methods
-from reaudit.methods.contrasts.meta import study_effects
-from reaudit.methods.groups.clustering import Clustering
-from reaudit.methods.groups.lda import as_counts
-from reaudit.methods.scales import clr
+from reaudit.methods.abundance.meta import study_effects
+from reaudit.methods.clustering.clustering import Clustering
+from reaudit.methods.clustering.lda import as_counts
+from reaudit.methods.stats.transforms import clr
 from tests import rlang
 from tests.benchmarks.inputs import ARMS, SIZES, gut_like
 from tests.benchmarks.lda import reference_model

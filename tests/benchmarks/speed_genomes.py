@@ -14,17 +14,17 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 
-from reaudit.methods.genomes.comparison import compare_groups
-from reaudit.methods.genomes.correlation import partial_correlation
-from reaudit.methods.genomes.description import summary
-from reaudit.methods.genomes.distances import distances
-from reaudit.methods.genomes.enrichment import category_enrichment
-from reaudit.methods.genomes.mantel import partial_mantel
-from reaudit.methods.genomes.thresholds import threshold_sweep
-from reaudit.methods.genomes.traits import coupling
+from reaudit.methods.association.comparison import compare_groups
+from reaudit.methods.association.correlation import partial_correlation
+from reaudit.methods.association.description import summary
+from reaudit.methods.association.thresholds import threshold_sweep
+from reaudit.methods.association.traits import coupling
+from reaudit.methods.pangenome.enrichment import category_enrichment
+from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.communities import simulate_communities
 from reaudit.methods.simulators.modules import simulate_modules
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
+from reaudit.methods.stats.distances import distances
 from tests import rlang
 from tests.benchmarks.timing import isolated, race, timed
 from tests.lab import Lab

@@ -20,9 +20,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from reaudit.data.dataset import Dataset
 from reaudit.methods import simulate_cohorts
-from reaudit.methods.alignment import align
-from reaudit.methods.prediction.batches import batch_effects
+from reaudit.methods.community.batches import batch_effects
+from reaudit.methods.design.alignment import align
 from reaudit.methods.prediction.cohort import cohort_of
 from reaudit.methods.prediction.empties import empty_features
 from reaudit.methods.prediction.logistic import C_GRID, INNER_FOLDS
@@ -31,7 +32,6 @@ from reaudit.methods.prediction.priors import prior_reuse
 from reaudit.methods.prediction.timing import marker_timing
 from reaudit.methods.prediction.validation import classifier
 from reaudit.methods.simulators.treatments import simulate_treatments
-from reaudit.readers.dataset import Dataset
 from tests.benchmarks.timing import isolated, race, timed
 from tests.public_data import CROHNS, FOLDER, gut
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from reaudit.runner.loading import Loader
+from reaudit.loading.datasets import Loader
 from reaudit.runner.session import open_session
 from tests.docs.examples import DATASETS, EARLIER, examples, write_files
 from tests.lab import ACROSS, Lab

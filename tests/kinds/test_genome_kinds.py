@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from reaudit.kinds import kind
-from reaudit.methods.genomes.mantel import partial_mantel
+from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
 from reaudit.results.records import Record
 

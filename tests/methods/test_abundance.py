@@ -6,9 +6,9 @@ import pytest
 
 from reaudit.errors import InputError
 from reaudit.methods import differential_abundance, ecotypes, simulate_cohorts
-from reaudit.methods.contrasts.estimators import METHODS
-from reaudit.methods.contrasts.strata import STRATA
-from reaudit.methods.contrasts.tables import against_truth
+from reaudit.methods.abundance.estimators import METHODS
+from reaudit.methods.abundance.strata import STRATA
+from reaudit.methods.abundance.tables import against_truth
 from tests.public_data import CROHNS
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}

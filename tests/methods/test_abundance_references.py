@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reaudit.methods import differential_abundance, simulate_cohorts
-from reaudit.methods.contrasts.cells import Cell, pool
-from reaudit.methods.contrasts.meta import study_effects
-from reaudit.methods.contrasts.permutation import permutation_test
-from reaudit.methods.inference import q_values
-from reaudit.methods.scales import clr
+from reaudit.methods.abundance.cells import Cell, pool
+from reaudit.methods.abundance.meta import study_effects
+from reaudit.methods.abundance.permutation import permutation_test
+from reaudit.methods.stats.inference import q_values
+from reaudit.methods.stats.transforms import clr
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
 DATA = simulate_cohorts(subjects=15, features=40, study_effect=1)

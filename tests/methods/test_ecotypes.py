@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods import ecotypes, simulate_cohorts
-from reaudit.methods.groups.agreement import adjusted_rand
-from reaudit.methods.groups.clustering import METHODS, principal_components
-from reaudit.methods.scales import clr
+from reaudit.methods.clustering.agreement import adjusted_rand
+from reaudit.methods.clustering.clustering import METHODS, principal_components
+from reaudit.methods.stats.transforms import clr
 
 DATA = simulate_cohorts(subjects=40, affected=0, separation=2)
 

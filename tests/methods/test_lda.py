@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from scipy.special import digamma
 
-from reaudit.methods.groups import lda
-from reaudit.methods.scales import proportions
+from reaudit.methods.clustering import lda
+from reaudit.methods.stats.transforms import proportions
 from tests.benchmarks.lda import reference_model
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from reaudit import methods
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.groups.clustering import Clustering
-from reaudit.methods.leakage.planting import SCENARIOS, plant
-from reaudit.methods.leakage.refits import chance_jaccard, jaccard
+from reaudit.methods.clustering.clustering import Clustering
+from reaudit.methods.diagnostics.planting import SCENARIOS, plant
+from reaudit.methods.diagnostics.refits import chance_jaccard, jaccard
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from reaudit import methods
-from reaudit.methods.overlap import find_overlap
+from reaudit.methods.diagnostics.overlap import find_overlap
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
 DATA = methods.simulate_cohorts(subjects=80, features=60, effect=3, affected=0.2, ecotypes=2)

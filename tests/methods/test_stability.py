@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from reaudit import methods
-from reaudit.methods.contrasts.cells import pool
-from reaudit.methods.groups.clustering import principal_components
+from reaudit.methods.abundance.cells import pool
+from reaudit.methods.clustering.clustering import principal_components
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
 DATA = methods.simulate_cohorts(

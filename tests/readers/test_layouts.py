@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reaudit.errors import InputError
-from reaudit.methods.alignment import align
+from reaudit.methods.design.alignment import align
 from reaudit.readers.delimited import read_sheet
 from reaudit.readers.names import at_rank
 from reaudit.readers.tables import read_metadata, read_table

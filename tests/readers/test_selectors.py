@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from reaudit.data.selectors import select
 from reaudit.errors import InputError
-from reaudit.readers.selectors import select
 
 METADATA = pd.DataFrame(
     {"dx": ["CD", "UC", None, "CD"], "age": ["30", "41.0", "9", None], "ok": ["TRUE", "FALSE"] * 2},

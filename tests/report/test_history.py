@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from reaudit.runner.history import read_history
+from reaudit.project.history import read_history
 from reaudit.runner.revisions import read_revision
 from tests.versioned import HOLDS, commit, declare, git
 

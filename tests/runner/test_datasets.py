@@ -6,8 +6,8 @@ import threading
 import pandas as pd
 import pytest
 
+from reaudit.disk import file_hash
 from reaudit.methods import simulate_cohorts
-from reaudit.runner.disk import file_hash
 from tests.lab import ACROSS
 
 

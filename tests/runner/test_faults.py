@@ -17,12 +17,13 @@ import pytest
 from filelock import FileLock
 from joblib import parallel_config
 
+from reaudit.disk import file_hash
 from reaudit.findings.datasets import Pin
 from reaudit.kinds.base import Inputs
+from reaudit.loading import files
+from reaudit.loading.pins import pinned_path
 from reaudit.methods.repeats import WorkersDied, repeat
-from reaudit.runner import compute, files
-from reaudit.runner.disk import file_hash
-from reaudit.runner.pins import pinned_path
+from reaudit.runner import compute
 from tests.lab import ACROSS
 from tests.workers import Fatal, die_once
 

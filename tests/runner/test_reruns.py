@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from reaudit.runner.disk import file_hash
+from reaudit.disk import file_hash
 from tests.lab import ARMS
 
 FINDING = f"""

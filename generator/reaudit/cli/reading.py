@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from reaudit.cli.shell import HERE, Folder, command, say
+from reaudit.disk import write_if_changed
 from reaudit.errors import InputError, unknown
 from reaudit.findings.json_schema import schema_files
 from reaudit.findings.project import require_project
@@ -13,7 +14,6 @@ from reaudit.kinds import kind, kind_names
 from reaudit.report.markdown import one_line, render
 from reaudit.report.reference import parameters, purpose
 from reaudit.report.wiki import QUESTIONS, Wiki, standing
-from reaudit.runner.disk import write_if_changed
 from reaudit.runner.session import open_session
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from reaudit.cli.shell import HERE, Folder, command
+from reaudit.project.retraction import retract
 from reaudit.report.markdown import few
-from reaudit.runner.retraction import retract
 
 
 @command("retract")

@@ -10,8 +10,8 @@ from reaudit.audit.status import STATUSES
 from reaudit.cli.shell import HERE, Folder, command, progress_bars, say
 from reaudit.errors import InputError
 from reaudit.findings.project import read_project
+from reaudit.loading import pins
 from reaudit.report.wiki import Wiki
-from reaudit.runner import pins
 from reaudit.runner.run import Outcome, run
 
 

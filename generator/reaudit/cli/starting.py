@@ -8,9 +8,9 @@ import typer
 from reaudit.cli.running import report
 from reaudit.cli.shell import HERE, Folder, command, progress_bars
 from reaudit.errors import InputError
-from reaudit.runner.first_audit import Study, first_audit_files
+from reaudit.project.first_audit import Study, first_audit_files
+from reaudit.project.scaffold import create, starter_files
 from reaudit.runner.run import run
-from reaudit.runner.scaffold import create, starter_files
 
 Columns = list[str] | None
 

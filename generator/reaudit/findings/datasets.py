@@ -103,6 +103,9 @@ class DatasetSpec(Strict):
     subject: Several[str] = []
     study: Several[str] = []
     block: Several[str] = []
+    categorical: Several[str] = []
+    numeric: Several[str] = []
+    restates: dict[str, Several[str]] = {}
     predicted: Literal[True] | Several[str] = []
     components: dict[str, Several[str]] = {}
     pipeline: str | None = None

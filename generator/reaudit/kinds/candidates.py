@@ -40,7 +40,7 @@ class FilterSpec(Strict):
         """By feature. In a table with groups and no `group` named, any group will do."""
         import pandas as pd
 
-        from reaudit.readers.selectors import column, numbers
+        from reaudit.data.selectors import column, numbers
 
         require_choice("table", self.table, record.tables)
         layout = record.tables[self.table]
@@ -167,7 +167,7 @@ class Candidates(Kind):
 
 def _lines(sources: dict[AnalysisName, Upstream], inputs: Inputs) -> dict[AnalysisName, str]:
     """Name each analysis's line of evidence. Where its subjects are unknown, they may be shared."""
-    from reaudit.methods.overlap import find_overlap
+    from reaudit.methods.diagnostics.overlap import find_overlap
 
     line = {name: position for position, name in enumerate(sources)}
     for (a, first), (b, second) in combinations(sources.items(), 2):

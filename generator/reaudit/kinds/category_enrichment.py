@@ -21,8 +21,8 @@ from reaudit.results.facts.design import Arms, Grouped, SamplesAsUnits
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.genomes import enrichment
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.pangenome import enrichment
 
 _SOUND = paths("n_significant", "categories")
 _MOST_SHOWN = 25

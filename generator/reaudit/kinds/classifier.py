@@ -22,8 +22,8 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
     from reaudit.methods.prediction import validation
-    from reaudit.readers.dataset import Dataset
 
 _SCORES = ("auc", "ci_low", "ci_high", "p", "accuracy", "p_accuracy")
 _SOUND = [(name,) for name in (*_SCORES, "folds", "studies", "features", "panel")]

@@ -29,8 +29,8 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
-    from reaudit.methods.genomes.comparison import GroupComparison
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.association.comparison import GroupComparison
 
 _TEST = ("u", "p", "effect", "ci_low", "ci_high", "superiority")
 _QUARTILES = ("lower_quartile", "median", "upper_quartile")

@@ -18,8 +18,8 @@ from reaudit.results.facts.genomes import SharedComponents
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.genomes import traits
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.association import traits
 
 _MOST_SHOWN = 25
 
@@ -38,7 +38,7 @@ class Carriers(Strict):
         return self
 
     def taxa(self, inputs: Inputs) -> list[str]:
-        from reaudit.readers.selectors import column
+        from reaudit.data.selectors import column
 
         if not self.data:
             return self.names

@@ -27,7 +27,7 @@ from reaudit.results.records import Record, Result
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 _COUNTS = ("n_significant", "n_up", "n_down", "n_equivalent")
 _TOTALS = [(name,) for name in (*_COUNTS, "heterogeneity", "n_heterogeneous")]
@@ -151,7 +151,7 @@ class DifferentialAbundance(OnData):
         return Result(values, lineage, _summary(values, self.alpha), notes, private)
 
     def _tests(self, features: pd.DataFrame, data: Dataset) -> dict[str, Any]:
-        from reaudit.methods.contrasts.tables import against_truth, counts, group_counts
+        from reaudit.methods.abundance.tables import against_truth, counts, group_counts
 
         values: dict[str, Any] = {"features": features, **counts(features)}
         if self.within:
@@ -186,7 +186,7 @@ class DifferentialAbundance(OnData):
                 yield from support_facts(about, design, studies=bool(data.study), place=place)
         grouping, clustered = resolve_groups(self.within, data, inputs)
         if columns:
-            from reaudit.methods.evidence.design_checks import predictability
+            from reaudit.methods.diagnostics.design_checks import predictability
 
             kappa = predictability(compared, grouping.labels[compared.table.index])
             yield SuppliedLabels(about=SOUND, column=columns[0], kappa=kappa)

@@ -14,7 +14,7 @@ from reaudit.results.facts.reliability import GroupsReseeded
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.groups.grouping import Grouping
+    from reaudit.methods.clustering.grouping import Grouping
 
 
 def whole_range(given: Any) -> Any:
@@ -67,7 +67,7 @@ class Ecotypes(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.methods.groups.membership import membership
+        from reaudit.methods.clustering.membership import membership
 
         whole = self.dataset(inputs)
         found = methods.ecotypes(
@@ -159,8 +159,8 @@ def grouping_of(upstream: Upstream, inputs: Inputs) -> Grouping:
     """The groups of an `ecotypes` analysis, ready to test inside or to refit."""
     import pandas as pd
 
-    from reaudit.methods.groups.clustering import Clustering
-    from reaudit.methods.groups.grouping import Grouping
+    from reaudit.methods.clustering.clustering import Clustering
+    from reaudit.methods.clustering.grouping import Grouping
 
     params = upstream.params
     assert isinstance(params, Ecotypes)

@@ -12,7 +12,7 @@ from reaudit.kinds.base.checks import Check, checked
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.leakage.held_out import HeldOutLists
+    from reaudit.methods.diagnostics.held_out import HeldOutLists
 
 _MEANS = (
     "jaccard",

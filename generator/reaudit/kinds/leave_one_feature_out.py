@@ -15,7 +15,7 @@ from reaudit.results.facts.design import Grouped
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.leakage.leave_one_out import Retests
+    from reaudit.methods.diagnostics.leave_one_out import Retests
 
 _OUTCOMES = ("kept", "lost", "flipped", "untestable", "gained")
 

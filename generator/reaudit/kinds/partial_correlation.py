@@ -26,7 +26,7 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 _TEST = ("r", "ci_low", "ci_high", "p")
 _SOUND = paths(*_TEST, "p_equivalence")
@@ -68,7 +68,7 @@ class PartialCorrelation(OnColumns):
         return Result(values, lineage, summary, private={"samples": list(found.samples)})
 
     def _facts(self, data: Dataset) -> Iterator[Fact]:
-        from reaudit.methods.genomes.formulas import operands
+        from reaudit.methods.association.formulas import operands
 
         yield pooled(data)
         yield magnitude(paths("r"), data, {"the correlation": self.method})

@@ -24,9 +24,9 @@ from reaudit.results.text import show
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reaudit.methods.genomes import mantel
-    from reaudit.methods.genomes.distances import Distance
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.pangenome import mantel
+    from reaudit.methods.stats.distances import Distance
 
 _TESTED = ("p", "q", "ci_low", "ci_high")
 _TOTALS = paths(*_TESTED, "n_significant")
@@ -148,7 +148,7 @@ class PartialMantel(Kind):
         """Each genome's block, stratum and species, from the first dataset that says."""
         import pandas as pd
 
-        from reaudit.readers.selectors import combined
+        from reaudit.data.selectors import combined
 
         columns = {}
         blocked = sorted((d for d in datasets if d.block or d.subject), key=lambda d: not d.block)
@@ -183,7 +183,7 @@ class PartialMantel(Kind):
 
     def _follows(self, found: mantel.PartialMantel, predictor: str) -> Iterator[Fact]:
         """With many species, p is corrected for their number, and the strongest speaks for totals."""
-        from reaudit.methods.inference import q_values
+        from reaudit.methods.stats.inference import q_values
 
         follows = found.follows.dropna()
         follows["p"] = follows.groupby("structure")["p"].transform(q_values)
@@ -290,7 +290,7 @@ def _holder(datasets: Sequence[Dataset], columns: Sequence[str]) -> Dataset:
 
 def _columns(distance: Distance, data: Dataset) -> Sequence[str]:
     """What a distance is computed from. Ready-made distances share only themselves."""
-    from reaudit.readers.dataset import coordinate_columns
+    from reaudit.data.dataset import coordinate_columns
 
     if distance.measure == "precomputed":
         return list(data.parts)
@@ -304,8 +304,8 @@ def _geography(datasets: Sequence[Dataset]) -> list[Distance]:
     """Positions, if any of the datasets has them."""
     import pandas as pd
 
-    from reaudit.methods.genomes.distances import Distance
-    from reaudit.readers.dataset import coordinate_columns
+    from reaudit.data.dataset import coordinate_columns
+    from reaudit.methods.stats.distances import Distance
 
     for frame in (frame for data in datasets for frame in (data.metadata, data.table)):
         if pair := coordinate_columns(frame.columns.tolist()):

@@ -20,8 +20,8 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
     from reaudit.methods.prediction import pathways
-    from reaudit.readers.dataset import Dataset
 
 _TEST = ("effect", "ci_low", "ci_high", "p")
 _OWN = [(name,) for name in _TEST]

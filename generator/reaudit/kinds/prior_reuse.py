@@ -22,7 +22,7 @@ from reaudit.results.records import Lineage, Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 _WIDTH = 2 * NormalDist().inv_cdf(0.975)
 _POSTERIOR = ("mean", "variance", "ci_low", "ci_high", "probability_positive")
@@ -193,7 +193,7 @@ class PriorReuse(Kind):
 def _prior_facts(
     name: str, prior: Prior, normal: tuple[float, float], data: Dataset | None, inputs: Inputs
 ) -> Iterator[Fact]:
-    from reaudit.methods.overlap import find_overlap
+    from reaudit.methods.diagnostics.overlap import find_overlap
 
     about = [("priors", name, value) for value in _POSTERIOR]
     # Each place that the prior may have learnt from, with its overlap: source, subjects, shared.

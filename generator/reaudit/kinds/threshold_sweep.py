@@ -21,8 +21,8 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 if TYPE_CHECKING:
-    from reaudit.methods.genomes import thresholds
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.association import thresholds
 
 _TEST = ("excess", "ci_low", "ci_high", "p")
 _MEANS = paths("classes.*.mean", "sweep.*.*.mean")

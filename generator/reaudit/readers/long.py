@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reaudit.data.selectors import Selector, combined, numbers, select
 from reaudit.errors import InputError, under, unknown
 from reaudit.readers.delimited import MISSING, read_sheet
 from reaudit.readers.limits import require_shape
-from reaudit.readers.selectors import Selector, combined, numbers, select
 
 
 def read_long(

@@ -11,12 +11,12 @@ from pydantic_core import from_json
 
 import reaudit
 from reaudit.audit.documents import FORMAT, Document
+from reaudit.disk import PARTIAL, digest, file_hash, write_all
 from reaudit.errors import InputError
 from reaudit.report.markdown import render
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Record
 from reaudit.results.text import to_json, to_tsv
-from reaudit.runner.disk import PARTIAL, digest, file_hash, write_all
 
 _OWN_FILES = ("*.tsv", PARTIAL, "report.md", "provenance.json", "results.json")
 

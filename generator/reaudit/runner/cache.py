@@ -11,8 +11,8 @@ from typing import Any
 from pydantic_core import from_json
 
 import reaudit
+from reaudit.disk import digest, write_if_changed
 from reaudit.results.records import Record
-from reaudit.runner.disk import digest, write_if_changed
 
 _LIBRARIES = ("reaudit", "numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COMPUTING_PARTS = ("readers", "methods", "results", "kinds", "runner")

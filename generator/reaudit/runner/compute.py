@@ -10,12 +10,12 @@ from joblib import parallel_config
 from reaudit.errors import AnalysisError, InputError, MachineError
 from reaudit.findings.project import Project
 from reaudit.kinds.base import Inputs, Kind, Upstream
+from reaudit.loading.datasets import Loader
+from reaudit.loading.files import Files
 from reaudit.methods import repeats
 from reaudit.results.rounding import to_record
 from reaudit.runner.cache import Computed
 from reaudit.runner.cluster import on_cluster
-from reaudit.runner.files import Files
-from reaudit.runner.loading import Loader
 from reaudit.runner.plan import Step
 
 _DIED = Computed(

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from reaudit.disk import digest
 from reaudit.errors import Key
 from reaudit.findings.datasets import Pattern, Pin
 from reaudit.findings.project import Project, dataset_needs
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, references
-from reaudit.runner.disk import digest
-from reaudit.runner.files import DataFile, Files, label
+from reaudit.loading.files import DataFile, Files, label
 
 # Words about a dataset change no result.
 _NOT_IN_KEY = ("description", "credit")

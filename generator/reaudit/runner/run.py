@@ -8,13 +8,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reaudit.audit.documents import Document, audit
+from reaudit.disk import PARTIAL, write_if_changed
 from reaudit.errors import InputError, note, unknown
 from reaudit.findings.project import require_project
 from reaudit.results.records import Record
 from reaudit.results.rounding import agree
 from reaudit.runner.build import Build, signature, write_build
 from reaudit.runner.cache import Cache, Computed, local_folder
-from reaudit.runner.disk import PARTIAL, write_if_changed
 from reaudit.runner.session import Session, open_session
 
 Progress = Callable[[str, int, int], None]

@@ -7,10 +7,10 @@ from pathlib import Path
 from reaudit.audit.documents import FORMAT, Document, audit
 from reaudit.errors import InputError, unknown
 from reaudit.findings.project import Project, read_project
+from reaudit.loading.files import Files
 from reaudit.results.records import Record
 from reaudit.runner.build import Build, read_build
 from reaudit.runner.cache import software
-from reaudit.runner.files import Files
 from reaudit.runner.plan import Step, plan
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
+from reaudit.disk import digest, write_if_changed
 from reaudit.kinds import kind
 from reaudit.results.records import Record
 from reaudit.runner.cache import code_hash
-from reaudit.runner.disk import digest, write_if_changed
 
 
 def chart_spec(record: Record, cache: Path) -> bytes | None:

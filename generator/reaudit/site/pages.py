@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from reaudit.project.history import read_history
 from reaudit.report.wiki import Wiki
 from reaudit.runner.cache import local_folder
-from reaudit.runner.history import read_history
 from reaudit.site.addresses import (
     ASSETS,
     REGISTERS,

@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from reaudit.disk import digest
 from reaudit.errors import InputError
 from reaudit.report.wiki import Wiki
 from reaudit.runner.cache import local_folder
-from reaudit.runner.disk import digest
 from reaudit.runner.run import run
 from reaudit.runner.session import Session, open_session
 from reaudit.site.figures import Figures

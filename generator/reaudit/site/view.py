@@ -14,14 +14,14 @@ from jinja2.bccache import Bucket, BytecodeCache
 from markupsafe import Markup, escape
 
 from reaudit.audit.status import STATUSES, WITHDRAWN
+from reaudit.disk import digest
 from reaudit.findings.prose import Part
+from reaudit.project.history import History, Revision
 from reaudit.report.decisions import decisions
 from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.outline import Item, claim_item, outline
 from reaudit.report.registers import Registers
 from reaudit.report.wiki import Grid, Wiki, is_failing, is_negative, settings, written
-from reaudit.runner.disk import digest
-from reaudit.runner.history import History, Revision
 from reaudit.site import layout
 from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
 from reaudit.site.figures import Figures

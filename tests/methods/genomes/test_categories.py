@@ -5,7 +5,7 @@ from scipy import stats
 
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods import ecotypes
-from reaudit.methods.genomes.enrichment import category_counts, category_enrichment
+from reaudit.methods.pangenome.enrichment import category_counts, category_enrichment
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
 from reaudit.readers.genomes.annotations import read_annotation
 from reaudit.readers.tables import read_table

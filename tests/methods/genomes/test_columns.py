@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reaudit.errors import InputError
-from reaudit.methods.genomes.comparison import compare_groups
-from reaudit.methods.genomes.correlation import partial_correlation
-from reaudit.methods.genomes.description import summary
-from reaudit.methods.genomes.ranks import ranked
-from reaudit.methods.genomes.thresholds import threshold_sweep
-from reaudit.methods.genomes.traits import coupling
+from reaudit.methods.association.comparison import compare_groups
+from reaudit.methods.association.correlation import partial_correlation
+from reaudit.methods.association.description import summary
+from reaudit.methods.association.thresholds import threshold_sweep
+from reaudit.methods.association.traits import coupling
 from reaudit.methods.simulators.communities import simulate_communities
 from reaudit.methods.simulators.modules import simulate_modules
+from reaudit.methods.stats.ranks import ranked
 from reaudit.readers.long import read_long
 from tests.benchmarks.calibration_genomes import SCENARIOS, rates
 

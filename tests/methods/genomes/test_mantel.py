@@ -7,11 +7,11 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.genomes import pairs
-from reaudit.methods.genomes.distances import Distance, distances
-from reaudit.methods.genomes.mantel import partial_mantel
-from reaudit.methods.genomes.shuffles import Shuffles
+from reaudit.methods.design.shuffles import Shuffles
+from reaudit.methods.pangenome import pairs
+from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
+from reaudit.methods.stats.distances import Distance, distances
 from reaudit.readers.genomes.distances import read_distances
 from reaudit.readers.tables import read_metadata, read_table
 

@@ -4,7 +4,7 @@ import statsmodels.formula.api as smf
 from statsmodels.stats.anova import anova_lm
 
 from reaudit.errors import InputError
-from reaudit.methods.prediction.batches import batch_effects
+from reaudit.methods.community.batches import batch_effects
 from reaudit.methods.simulators.predictors import simulate_predictors
 
 

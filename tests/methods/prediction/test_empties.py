@@ -4,9 +4,9 @@ import pytest
 from skbio.stats.composition import clr, multi_replace
 
 from reaudit.errors import AnalysisError
-from reaudit.methods import scales
 from reaudit.methods.prediction.empties import PROBE, empty_features
 from reaudit.methods.simulators.sparse_counts import simulate_sparse_counts
+from reaudit.methods.stats import transforms
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
 
@@ -32,7 +32,7 @@ def with_label(values, data, size):
 TRANSFORMS = {
     "sample-wise": [
         lambda d: None,
-        lambda d: scales.clr(d.table.to_numpy()),
+        lambda d: transforms.clr(d.table.to_numpy()),
         lambda d: clr(d.table + 0.5).round(4),
         lambda d: clr(d.table.div(d.table.sum(axis=1), axis=0) + 1e-6) / np.log(2),
         lambda d: clr(multi_replace(d.table)),

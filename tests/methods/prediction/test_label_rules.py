@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reaudit.methods import simulate_cohorts
-from reaudit.methods.alignment import align
+from reaudit.methods.design.alignment import align
 from reaudit.methods.prediction.cohort import cohort_of
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.simulators.markers import simulate_markers

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from reaudit.methods.prediction.batches import batch_effects
+from reaudit.methods.community.batches import batch_effects
 from reaudit.methods.prediction.pathways import pathway_selection
 from reaudit.methods.prediction.timing import marker_timing
 from reaudit.methods.prediction.validation import classifier

@@ -17,7 +17,7 @@ from reaudit.kinds.base.parameters import DatasetName, Selector, Strict
 from reaudit.results.records import Lineage, Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 
 class Kind(Strict):

@@ -17,7 +17,7 @@ from reaudit.results.facts import Fact, ValuePath, covers
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
-    from reaudit.methods.groups.grouping import Grouping
+    from reaudit.methods.clustering.grouping import Grouping
 
 
 class TestName(AnalysisName):

@@ -12,7 +12,7 @@ from reaudit.results.facts.design import SamplesAsUnits
 from reaudit.results.facts.genomes import Magnitude, Predicted
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 NAIVE = [("naive",)]
 

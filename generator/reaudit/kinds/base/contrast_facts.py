@@ -21,8 +21,8 @@ from reaudit.results.facts.design import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from reaudit.data.dataset import Dataset
     from reaudit.methods import DifferentialAbundance
-    from reaudit.readers.dataset import Dataset
 
 
 def grouped(
@@ -104,7 +104,7 @@ def metadata_facts(
     about: Sequence[ValuePath], data: Dataset, case: pd.Series | None, declared: Sequence[str]
 ) -> Iterator[Fact]:
     """Columns that look like an undeclared design and, given two arms, those that separate them."""
-    from reaudit.methods.evidence.design_checks import separating, undeclared
+    from reaudit.methods.diagnostics.design_checks import separating, undeclared
 
     used = {*declared, *data.subject, *data.study}
     for role, column, levels in undeclared(data, used):

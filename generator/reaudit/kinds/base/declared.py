@@ -17,7 +17,7 @@ from reaudit.results.facts.design import AcrossStudies, Grouped, SamplesAsUnits,
 from reaudit.results.facts.selection import ChosenWithOutcome
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 ALL = [()]
 
@@ -118,8 +118,8 @@ class Declared(Strict):
         return data, facts
 
     def _design(self, data: Dataset) -> tuple[Dataset, list[Fact]]:
-        from reaudit.methods.contrasts.comparison import in_arms
-        from reaudit.methods.contrasts.tables import arm_sizes
+        from reaudit.methods.abundance.comparison import in_arms
+        from reaudit.methods.abundance.tables import arm_sizes
 
         if self.case is None or self.control is None:
             facts: list[Fact] = [

@@ -15,8 +15,8 @@ from reaudit.kinds.base.parameters import DatasetName, Several, Strict
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reaudit.methods.genomes.distances import Distance
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.stats.distances import Distance
 
 MinGenes = Annotated[
     int, Field(ge=0, description="The fewest genes that a usual genome can have; 0 checks nothing.")
@@ -74,7 +74,7 @@ class Measured(Strict):
         return {name: list(genes.index.unique()) for name, genes in categories.groupby(categories)}
 
     def distance(self, inputs: Inputs, min_genes: int) -> Distance:
-        from reaudit.methods.genomes.distances import Distance
+        from reaudit.methods.stats.distances import Distance
 
         data, features = inputs.datasets[self.data], self.features and self.features.names
         if data.form == "distances" and self.metric:

@@ -12,8 +12,8 @@ from reaudit.kinds.base.parameters import Strict
 from reaudit.kinds.ecotypes import Ecotypes, EcotypesName, grouping_of
 
 if TYPE_CHECKING:
-    from reaudit.methods.groups.grouping import Grouping
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.clustering.grouping import Grouping
 
 _MOST_LEVELS = 50
 
@@ -45,8 +45,8 @@ def resolve_groups(
     groups: EcotypesName | Column, data: Dataset, inputs: Inputs
 ) -> tuple[Grouping, Dataset | None]:
     """The groups, and the dataset that was clustered to make them, if any."""
-    from reaudit.methods.groups.grouping import Grouping
-    from reaudit.readers.selectors import combined
+    from reaudit.data.selectors import combined
+    from reaudit.methods.clustering.grouping import Grouping
 
     if isinstance(groups, Column):
         labels = combined(data.metadata, groups.column).dropna()

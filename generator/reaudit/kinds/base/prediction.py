@@ -20,8 +20,8 @@ from reaudit.results.facts.design import (
 from reaudit.results.records import Result
 
 if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
     from reaudit.methods.prediction.cohort import Cohort
-    from reaudit.readers.dataset import Dataset
 
 NAIVE = [("naive",)]
 Scale = Annotated[

@@ -14,7 +14,7 @@ from reaudit.results.facts import ValuePath
 from reaudit.results.facts.selection import ChosenWithOutcome, Validated
 
 if TYPE_CHECKING:
-    from reaudit.readers.dataset import Dataset
+    from reaudit.data.dataset import Dataset
 
 
 def _origin(given: Any, validate: Any, info: ValidationInfo) -> str:
@@ -48,7 +48,7 @@ def chosen(
     about: Sequence[ValuePath], what: str, origin: str | None, data: Dataset, inputs: Inputs
 ) -> Iterator[ChosenWithOutcome]:
     """How many of the subjects in `data` had their outcome seen by the analysis `origin`."""
-    from reaudit.methods.overlap import find_overlap
+    from reaudit.methods.diagnostics.overlap import find_overlap
 
     if (
         isinstance(origin, AnalysisName)
@@ -75,7 +75,7 @@ def samples_seen(source: Upstream, inputs: Inputs) -> list[Dataset]:
 
 
 def validated(about: Sequence[ValuePath], validation: Dataset, discovery: Dataset) -> Validated:
-    from reaudit.methods.overlap import find_overlap
+    from reaudit.methods.diagnostics.overlap import find_overlap
 
     overlap = find_overlap(validation, discovery)
     return Validated(

@@ -10,14 +10,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from reaudit.data.dataset import Dataset
+from reaudit.data.selectors import Selector, combined
 from reaudit.errors import AnalysisError, InputError, listed, require_choice, under, unknown
-from reaudit.methods.alignment import with_abundances
-from reaudit.methods.contrasts.cells import Cell
-from reaudit.methods.contrasts.comparison import in_arms, main_study
-from reaudit.methods.scales import PSEUDO, clr, nonzero_logs, proportions, row_medians
-from reaudit.readers.dataset import Dataset
+from reaudit.methods.abundance.cells import Cell
+from reaudit.methods.abundance.comparison import in_arms, main_study
+from reaudit.methods.design.alignment import with_abundances
+from reaudit.methods.stats.transforms import PSEUDO, clr, nonzero_logs, proportions, row_medians
 from reaudit.readers.names import match_features
-from reaudit.readers.selectors import Selector, combined
 
 SCALES = ("median_ratio", "clr", "none")
 ARMS = ("control", "case")

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.alignment import Columns, align
-from reaudit.methods.contrasts.cells import Cell, pool
-from reaudit.methods.contrasts.tables import feature_table
-from reaudit.methods.inference import interval, q_values, ratio, two_sided_p
+from reaudit.methods.abundance.cells import Cell, pool
+from reaudit.methods.abundance.tables import feature_table
+from reaudit.methods.design.alignment import Columns, align
 from reaudit.methods.prediction.cohort import ONE_CLASS_EACH, Cohort, cohort_of, matched
-from reaudit.methods.scales import clr, proportions
-from reaudit.readers.selectors import Selector
+from reaudit.methods.stats.inference import interval, q_values, ratio, two_sided_p
+from reaudit.methods.stats.transforms import clr, proportions
 
 PROBE = "(added empty feature)"
 # What is left of a feature's variance when a fit is exact but for the rounding in a file.

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from reaudit.errors import listed
 from reaudit.methods.prediction.cohort import Cohort
 from reaudit.methods.prediction.models import explained
-from reaudit.methods.scales import proportions
+from reaudit.methods.stats.transforms import proportions
 
 _MOST_FEATURES, _MOST_LEAVES = 50, 32
 # A rule must explain this many bits more than it takes to name it among all that were tried.

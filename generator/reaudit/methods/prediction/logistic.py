@@ -13,9 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from reaudit.methods.inference import ratio
 from reaudit.methods.prediction.cohort import batches_of
 from reaudit.methods.prediction.splits import stratified_folds
+from reaudit.methods.stats.inference import ratio
 
 C_GRID = (0.001, 0.01, 0.1, 1.0)
 INNER_FOLDS = 3

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reaudit.methods.contrasts.cells import pool
-from reaudit.methods.inference import interval, q_values, ratio, two_sided_p
+from reaudit.methods.abundance.cells import pool
 from reaudit.methods.prediction.cohort import Cohort
+from reaudit.methods.stats.inference import interval, q_values, ratio, two_sided_p
 
 _FEWEST_SUBJECTS, _ALPHA = 5, 0.05
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, listed, unknown
-from reaudit.methods.alignment import Columns, align
-from reaudit.methods.inference import permutation_p, ratio, shuffled
+from reaudit.methods.design.alignment import Columns, align
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
     Cohort,
@@ -18,7 +18,7 @@ from reaudit.methods.prediction.cohort import (
     matched,
     subject_means,
 )
-from reaudit.readers.selectors import Selector
+from reaudit.methods.stats.inference import permutation_p, ratio, shuffled
 
 _PILOT_DRAWS, _FEWEST_SUBJECTS = 500, 3
 

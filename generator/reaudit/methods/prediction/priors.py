@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from reaudit.errors import InputError
-from reaudit.methods.inference import interval
+from reaudit.methods.stats.inference import interval
 
 
 def prior_reuse(

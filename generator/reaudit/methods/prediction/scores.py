@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
-from reaudit.methods.inference import permutation_p
+from reaudit.methods.stats.inference import permutation_p
 
 
 @dataclass(frozen=True)

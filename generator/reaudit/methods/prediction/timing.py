@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from reaudit.data.selectors import Selector, select
 from reaudit.errors import AnalysisError, InputError, under
-from reaudit.methods.alignment import Columns, align
-from reaudit.methods.contrasts.cells import Cell, pool
-from reaudit.methods.contrasts.tables import feature_table
-from reaudit.methods.inference import equivalence_p, interval, ratio, two_sided_p
+from reaudit.methods.abundance.cells import Cell, pool
+from reaudit.methods.abundance.tables import feature_table
+from reaudit.methods.design.alignment import Columns, align
 from reaudit.methods.prediction.cohort import Cohort, cohort_of, positions, subject_means
-from reaudit.readers.selectors import Selector, select
+from reaudit.methods.stats.inference import equivalence_p, interval, ratio, two_sided_p
 
 CONDITIONS = ("untreated", "treated")
 

@@ -10,9 +10,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
+from reaudit.data.dataset import Dataset
+from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, listed, require_choice
-from reaudit.methods.alignment import Columns, align
-from reaudit.methods.inference import shuffled
+from reaudit.methods.design.alignment import Columns, align
 from reaudit.methods.prediction import panel
 from reaudit.methods.prediction.cohort import (
     ONE_CLASS_EACH,
@@ -27,8 +28,7 @@ from reaudit.methods.prediction.models import Model, kept, penalty
 from reaudit.methods.prediction.scores import Performance, auc, by_fold, by_study, performance
 from reaudit.methods.prediction.splits import rebalanced, stratified_folds
 from reaudit.methods.repeats import repeat
-from reaudit.readers.dataset import Dataset
-from reaudit.readers.selectors import Selector
+from reaudit.methods.stats.inference import shuffled
 
 SCHEMES = ("kfold", "leave_one_study_out", "leave_one_out")
 MOST_LEFT_OUT_SINGLY = 500

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.readers.dataset import Dataset
+from reaudit.data.dataset import Dataset
 
 
 @validate_call

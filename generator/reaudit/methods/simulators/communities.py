@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.scales import proportions
+from reaudit.data.dataset import Dataset
 from reaudit.methods.simulators.cohorts import Share, Spread
 from reaudit.methods.simulators.cohorts import numbered as numbered
-from reaudit.readers.dataset import Dataset
+from reaudit.methods.stats.transforms import proportions
 
 
 @validate_call

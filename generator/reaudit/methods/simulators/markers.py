@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
+from reaudit.data.dataset import Dataset
 from reaudit.methods.simulators.cohorts import Share, numbered
-from reaudit.readers.dataset import Dataset
 
 _COMPARTMENTS = {"root": 0.5, "leaf": 0.3, "soil": 0.2}
 

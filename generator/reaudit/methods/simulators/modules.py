@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field, validate_call
 from scipy.special import expit
 
+from reaudit.data.dataset import Dataset
 from reaudit.methods.simulators.cohorts import Spread
 from reaudit.methods.simulators.cohorts import numbered as numbered
-from reaudit.readers.dataset import Dataset
 
 
 @validate_call

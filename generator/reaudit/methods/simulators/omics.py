@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
-from reaudit.methods.scales import proportions
-from reaudit.readers.dataset import Dataset
+from reaudit.data.dataset import Dataset
+from reaudit.methods.stats.transforms import proportions
 
 _LAYERS = ("species", "transcript", "metabolite")
 

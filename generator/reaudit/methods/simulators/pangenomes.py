@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
+from reaudit.data.dataset import Dataset
 from reaudit.methods.simulators.cohorts import Share, Spread
 from reaudit.methods.simulators.cohorts import numbered as numbered
-from reaudit.readers.dataset import Dataset
 from reaudit.readers.genomes.newick import patristic
 
 COG = "KGEMLJPCTHFVOIUDNQ"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, validate_call
 
+from reaudit.data.dataset import Dataset
 from reaudit.methods.simulators.cohorts import Share, Spread, numbered
-from reaudit.readers.dataset import Dataset
 
 
 @validate_call

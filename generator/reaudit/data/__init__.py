@@ -1,0 +1,1 @@
+"""Datasets in memory, and the selectors that choose their samples."""

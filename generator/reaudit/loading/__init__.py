@@ -1,0 +1,1 @@
+"""From the descriptions in `datasets.yml` to files, and from files to datasets."""

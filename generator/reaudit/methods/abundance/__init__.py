@@ -1,0 +1,1 @@
+"""Differential abundance, feature by feature."""

@@ -1,0 +1,1 @@
+"""Single columns against an outcome, or against each other."""

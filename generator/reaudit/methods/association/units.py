@@ -1,0 +1,142 @@
+"""Named columns of a table or its metadata, as one row for each subject."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reaudit.data.selectors import combined, numbers
+from reaudit.errors import InputError, listed, under, unknown
+from reaudit.methods.design.alignment import Columns, align
+
+MOST_LEVELS = 50
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclass(frozen=True)
+class Units:
+    """`values` has a row per subject. `studies` and `blocks` are codes; `kept` marks the `samples` used."""
+
+    values: np.ndarray
+    studies: np.ndarray
+    blocks: np.ndarray
+    study_names: pd.Index
+    kept: np.ndarray
+    samples: pd.Index
+    left_out: Mapping[str, int]
+
+    @property
+    def n_blocks(self) -> int:
+        return int(self.blocks.max(initial=-1)) + 1
+
+
+def names_in(*columns: Columns) -> list[str]:
+    return [name for c in columns for name in ([c] if isinstance(c, str) else c or ())]
+
+
+def columns_of(
+    table: pd.DataFrame, metadata: pd.DataFrame | None, names: Sequence[str]
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Those of the names that exist, side by side and sorted by id; and the rows left out."""
+    own = {name for name in names if name in table}
+    frame = table.take([i for i, name in enumerate(table.columns.tolist()) if name in own], axis=1)
+    left_out: dict[str, int] = {}
+    if frame.index.has_duplicates or frame.shape[1] > len(own):
+        twice = [*frame.index[frame.index.duplicated()], *frame.columns[frame.columns.duplicated()]]
+        raise InputError(f"these names appear twice: {listed(twice)}")
+    if metadata is not None:
+        others = [name for name in dict.fromkeys(names) if name in metadata and name not in own]
+        described = metadata
+        if not metadata.index.equals(table.index):
+            data = align(frame, metadata[others])
+            frame, described, left_out = data.table, data.metadata, dict(data.left_out)
+        frame = frame.assign(**{name: described[name].array for name in others})
+    frame = frame if frame.index.is_monotonic_increasing else frame.sort_index()
+    for name in names:
+        if name not in frame:
+            choices = [*table.columns, *(() if metadata is None else metadata.columns)]
+            raise InputError(unknown("column", name, choices))
+    return frame, left_out
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """True and yes are 1, false and no are 0, and a blank is missing."""
+    if column.dtype.kind not in "fiub":
+        words = column.astype(str).str.lower().where(column.notna())
+        column = numbers(words.map(_TRUTH).fillna(column.astype(str).where(column.notna())))
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f'column "{column.name}" has infinite values')
+    return values
+
+
+def levels(column: pd.Series, what: str) -> pd.Series:
+    """A column of group names. One that names nearly every row apart would publish ids."""
+    count = column.nunique()
+    if count > 1 and count == column.count():
+        raise InputError(f"{what} must name groups, but each of its {count:,} values is different")
+    return column
+
+
+def label_codes(frame: pd.DataFrame, columns: Columns, key: str) -> np.ndarray | None:
+    """Labels as codes in sorted order, with −1 for a blank; None without columns."""
+    with under(key):
+        return pd.factorize(combined(frame, columns), sort=True)[0] if columns else None
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The mean row of each of the groups 0, 1, ..."""
+    if not len(groups):
+        return values
+    sizes, columns = np.bincount(groups), np.ascontiguousarray(values.T)
+    if len(sizes) > 1:
+        columns = columns.take(np.argsort(groups, kind="stable"), axis=1)
+    total, least, most = (
+        fold.reduceat(columns, np.cumsum(sizes) - sizes, axis=1)
+        for fold in (np.add, np.minimum, np.maximum)
+    )
+    # The mean of equal values must be that value, or a constant would seem to vary.
+    return np.clip(total / sizes, least, most).T
+
+
+def units(
+    values: np.ndarray,
+    frame: pd.DataFrame,
+    subject: Columns = None,
+    study: Columns = None,
+    block: Columns = None,
+) -> Units:
+    """Average the complete rows of `values` by subject. `frame` describes the same rows.
+
+    A subject belongs to the study and the block of their first sample by id.
+    """
+    design = {"subject": subject, "study": study, "block": block}
+    labels = {key: label_codes(frame, columns, key) for key, columns in design.items()}
+    lacking = {"blank values": np.isnan(values).any(axis=1)}
+    lacking |= {f"no {key}": found < 0 for key, found in labels.items() if found is not None}
+    kept, left_out = np.ones(len(values), bool), {}
+    for reason, rows in lacking.items():
+        if count := int((kept & rows).sum()):
+            left_out[reason] = count
+        kept &= ~rows
+    values, first = values if kept.all() else values[kept], np.arange(kept.sum())
+    if (people := labels["subject"]) is not None:
+        _, first, owner = np.unique(people[kept], return_index=True, return_inverse=True)
+        values = group_means(values, owner)
+
+    def per_subject(found: np.ndarray | None, otherwise: np.ndarray) -> np.ndarray:
+        return otherwise if found is None else np.unique(found[kept][first], return_inverse=True)[1]
+
+    studies = per_subject(labels["study"], np.zeros(len(first), np.intp))
+    examples = np.flatnonzero(kept)[first][np.unique(studies, return_index=True)[1]]
+    names = combined(frame.iloc[examples], study) if study else ["all"] * len(examples)
+    return Units(
+        values,
+        studies,
+        per_subject(labels["block"], np.arange(len(first))),
+        pd.Index(names, name="study"),
+        kept,
+        frame.index if kept.all() else frame.index[kept],
+        left_out,
+    )

@@ -1,0 +1,1 @@
+"""Whole communities against an outcome."""

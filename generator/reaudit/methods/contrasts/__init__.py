@@ -1,1 +1,0 @@
-"""Comparing cases with controls, feature by feature."""

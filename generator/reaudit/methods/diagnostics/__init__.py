@@ -1,0 +1,1 @@
+"""Checks on other analyses: leakage, error rates, replication and hidden design."""

@@ -1,0 +1,159 @@
+"""For every feature, refit the groups without it and test it again."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from reaudit.errors import InputError
+from reaudit.methods.abundance.differential import DifferentialAbundance
+from reaudit.methods.abundance.estimators import EFFECT, P
+from reaudit.methods.abundance.strata import Designs, refit_without
+from reaudit.methods.diagnostics import refits
+
+
+@dataclass(frozen=True)
+class Retests:
+    """Each test before and after its feature was left out of the clustering.
+
+    Attributes:
+        features: Per group and feature: `effect` and `p` in the groups as given, the same after
+            the refit, the `outcome` (kept, lost, gained, flipped, none or untestable), and the
+            share of control refits in which the test is significant.
+        cutoff: The p-value at which the original correction cut. Refits are judged by it.
+        changed: The share of tests whose significance changed.
+        flipped: The share of significant tests whose direction changed.
+        changed_chance: `changed` after a refit that leaves nothing out; `flipped_chance` likewise.
+    """
+
+    features: pd.DataFrame
+    cutoff: float
+    changed: float
+    changed_chance: float
+    flipped: float
+    flipped_chance: float
+
+
+@dataclass(frozen=True)
+class LeaveOneFeatureOut(Retests):
+    """The result of `leave_one_feature_out`; `naive` is the same for the pooled tests."""
+
+    naive: Retests
+    refit_ari: float
+    control_ari: float
+    failures: Mapping[str, int]
+
+
+def leave_one_feature_out(
+    of: DifferentialAbundance, *, controls: int = 5, seed: int = 0
+) -> LeaveOneFeatureOut:
+    """Refit the ecotypes once per feature, from random starts and without it, and retest it.
+
+    Args:
+        of: A differential abundance result with `within` ecotypes.
+        controls: Refits that leave nothing out, to show what a new seed alone changes.
+        seed: Seeds the refits.
+    """
+    grouping, m = refits.groups_of(of), len(of.comparison.features)
+    if controls < 1:
+        raise InputError(f"`controls` must be at least 1, not {controls}", key=("controls",))
+    both = refits.both_tests(of, grouping)
+    originals = [designs.as_given.columns for designs in both]
+    alpha = of.comparison.settings.alpha
+    cuts = [refits.cutoff_draws(c[P], alpha) for c in originals]
+    tests = [replace(designs, draws=draws) for designs, (_, draws) in zip(both, cuts, strict=True)]
+    seeds = refits.new_seeds(seed, m + controls)
+    left, failures = refits.attempts(
+        partial(_retest, tests), list(enumerate(seeds[:m])), "features left out"
+    )
+    same, more = refits.attempts(
+        partial(_retest, tests), [(None, s) for s in seeds[m:]], "control refits"
+    )
+
+    blank = np.full((len(tests), *originals[0].shape[:2], 1), np.nan)
+    refitted = np.concatenate([found[0] if found else blank for found in left], axis=-1)
+    sound, naive = (
+        _changes(
+            tests[i],
+            originals[i],
+            refitted[i],
+            [found[0][i] for found in same if found],
+            cuts[i][0],
+        )
+        for i in range(2)
+    )
+    return LeaveOneFeatureOut(
+        **vars(sound),
+        naive=naive,
+        refit_ari=float(refits.mean_known([found[1] for found in left if found])),
+        control_ari=float(refits.mean_known([found[1] for found in same if found])),
+        failures=dict(Counter(failures) + Counter(more)),
+    )
+
+
+def _retest(tests: Sequence[Designs], job: tuple[int | None, int]) -> tuple[np.ndarray, float]:
+    """Refit without one feature and test it; or, for a control, refit whole and test all."""
+    feature, seed = job
+    comparison, grouping = tests[0].comparison, tests[0].grouping
+    if feature is None:
+        codes = refits.control_refit(grouping, seed)
+        tested = [designs.inside(codes) for designs in tests]
+    else:
+        codes = refit_without(comparison, grouping, np.array([feature]), seed)
+        tested = [designs.inside(codes, features=np.array([feature])) for designs in tests]
+    return np.array([one.columns for one in tested]), tested[0].refit_ari
+
+
+def _changes(
+    designs: Designs,
+    original: np.ndarray,
+    refit: np.ndarray,
+    controls: Sequence[np.ndarray],
+    cutoff: float,
+) -> Retests:
+    before = original[P] <= cutoff
+
+    def rates(after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        known = ~np.isnan(original[P] + after[P])
+        turned = original[EFFECT] * after[EFFECT] < 0
+        return refits.mean_known((before != (after[P] <= cutoff))[known]), refits.mean_known(
+            turned[known & before]
+        )
+
+    now = refit[P] <= cutoff
+    outcome = np.select(
+        [
+            np.isnan(refit[P]),
+            before & (original[EFFECT] * refit[EFFECT] < 0),
+            before & now,
+            before,
+            now,
+        ],
+        ["untestable", "flipped", "kept", "lost", "gained"],
+        "none",
+    )
+    stacked = np.reshape(controls, (-1, *original.shape))[:, P]
+    table = pd.DataFrame(
+        {
+            "effect": original[EFFECT].ravel(),
+            "p": original[P].ravel(),
+            "refit_effect": refit[EFFECT].ravel(),
+            "p_refit": refit[P].ravel(),
+            "outcome": outcome.ravel(),
+            "control": refits.mean_known(
+                np.where(np.isnan(stacked), np.nan, stacked <= cutoff), axis=0
+            ).ravel(),
+        },
+        pd.MultiIndex.from_product([designs.grouping.names, designs.comparison.features]),
+    )
+    table["outcome"] = table["outcome"].where(table["p"].notna())
+    changed, flipped = rates(refit)
+    chance = refits.mean_known(
+        np.reshape([rates(control) for control in controls], (-1, 2)), axis=0
+    )
+    return Retests(
+        table, cutoff, float(changed), float(chance[0]), float(flipped), float(chance[1])
+    )

@@ -1,1 +1,0 @@
-"""Weighing results against each other: shortlists, replication, and what the design hides."""

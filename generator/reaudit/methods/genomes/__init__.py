@@ -1,1 +1,0 @@
-"""Genome-level reanalyses: distances, gene categories, modules and traits."""

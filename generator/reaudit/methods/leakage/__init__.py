@@ -1,1 +1,0 @@
-"""Checks on a test inside groups: how much leaked, and what survives the repair."""

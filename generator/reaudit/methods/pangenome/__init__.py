@@ -1,0 +1,1 @@
+"""Gene content against environment, traits and functional categories."""
