@@ -45,6 +45,15 @@ class Kind(Strict):
         """An Altair chart of the stored values, or None where they hold nothing to draw."""
         raise NotImplementedError
 
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        """Sentences in the past tense, from which a reader could repeat the analysis.
+
+        They give the normalisation, the test and the settings that had an effect. The paper's
+        methods add the data, its filters, the exclusions, the units and the covariates.
+        """
+        return []
+
 
 class OnData(Kind):
     """A kind that reads one dataset."""

@@ -1,127 +1,291 @@
-"""What the kinds' charts share: colours, labels and a few plain forms."""
+"""What the kinds' charts share: colours, names and a few plain forms.
 
-from collections.abc import Sequence
+Every panel keeps one standard, which `tests/site/test_charts.py` holds each chart of the wiki to:
+
+- Its title says what is shown, with the real names of the arms (`contrast`).
+- Its caption explains the marks, in full sentences.
+- Each axis of numbers has a name, with its unit and the base of any logarithm.
+- If it shows a selection, its note says so (`selection`).
+- What was not tested is marked, and never drawn at zero.
+- A legend explains every colour, unless each label is its colour's name.
+- A row that shows common practice has `naive: True`, so that a paper can leave it out.
+
+The site adds the rest: fonts, the finding's `labels`, italics for taxa, and "Simulated data".
+"""
+
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-import altair as alt
+from reaudit.results.records import Record
 
 WIDTH = 380
 # Okabe and Ito's colours, which colour-blind readers can tell apart on light and dark pages.
 SOUND, NAIVE, NEUTRAL, GOOD = "#2b8cd0", "#e08a00", "#8a8f98", "#009e73"
 PALETTE = [SOUND, NAIVE, GOOD, "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", NEUTRAL]
-TESTS = {"Sound test": SOUND, "Common practice": NAIVE}
+SOUND_TEST, COMMON_PRACTICE = "Sound test", "Common practice"
+TESTS = {SOUND_TEST: SOUND, COMMON_PRACTICE: NAIVE}
+UNTESTED = "not tested"
 Rows = Sequence[dict[str, Any]]
-Colours = tuple[tuple[str, str], ...]
+Spec = dict[str, Any]
 
-
-def chart(rows: Rows, title: str | alt.TitleParams = "", **properties: Any) -> alt.Chart:
-    """A chart of stored rows. Names from data must be values in them, never field names."""
-    named = {"title": title} if title else {}
-    return alt.Chart({"values": tuple(rows)}, **{"width": WIDTH, **named, **properties})
-
-
-def colour(field: str, colours: dict[str, str], *, legend: bool = True) -> alt.Color:
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
-
-
-def short(feature: str) -> str:
-    """A feature's name as a biologist writes it."""
-    return feature[3:].replace("_", " ") if feature[1:3] == "__" else feature
-
-
-def test_name(row: dict[str, Any]) -> str:
-    """A row's feature, with its group if it has one."""
-    return short(row["feature"]) + (f" ({row['group']})" if "group" in row else "")
-
-
-def rule(value: float, axis: str = "x") -> alt.Chart:
-    """A dashed reference line, such as zero or a chance level."""
-    line = alt.Chart({"values": [{}]}).mark_rule(color=NEUTRAL, strokeDash=[4, 3])
-    return line.encode(**{axis: alt.datum(value)})
+_RANKED = re.compile(r"(?:.*[|;] ?)?[dkpcofgs]__([^|;]+)(?:[|;] ?(?:[a-z]__|__|t__[^|;]*))*")
+_BINOMIAL = re.compile(r"[A-Z][a-z]{3,}[_ ][a-z]{2,}(?:[_ .].*)?")
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A chart that is already Vega-Lite. Altair takes 15 ms over a form, so each is made once."""
+    """A chart as Vega-Lite. The forms are written so, since Altair takes 15 ms over each."""
 
-    spec: dict[str, Any]
+    spec: Spec
 
-    def to_dict(self, **_: Any) -> dict[str, Any]:
+    def to_dict(self, **_: Any) -> Spec:
         return dict(self.spec)
 
 
-def bars(rows: Rows, title: str, axis: str, colours: dict[str, str], form: str = ",.0f") -> Any:
-    """Labelled horizontal bars, from rows with `label`, `value` and `series`."""
-    labels, series = ({row[field] for row in rows} for field in ("label", "series"))
-    several = len(labels) < len(rows)
-    legend = several or (labels != series and len(series) > 1)
-    return _filled(_bars(axis, tuple(colours.items()), form, several, legend), rows, title)
+def is_taxon(feature: str) -> bool:
+    return bool(_RANKED.fullmatch(feature) or _BINOMIAL.fullmatch(feature))
 
 
-def intervals(
-    rows: Rows, title: str, axis: str, colours: dict[str, str], reference: float | None = 0
-) -> Any:
-    """Points with intervals, from rows with `label`, `series`, `value`, `low` and `high`."""
-    several = len({row["label"] for row in rows}) < len(rows)
-    shown = tuple(item for item in colours.items() if any(row["series"] == item[0] for row in rows))
-    return _filled(_intervals(axis, shown, reference, several), rows, title)
+def short(feature: str) -> str:
+    """A feature's name as a biologist writes it: of a lineage, the last rank that is named."""
+    if ranked := _RANKED.fullmatch(feature):
+        return ranked[1].replace("_", " ")
+    return feature.replace("_", " ") if is_taxon(feature) else feature
 
 
-def stacked(*charts: Any) -> Any:
+def test_name(row: Mapping[str, Any]) -> str:
+    """A row's feature, with its group if it has one."""
+    return short(row["feature"]) + (f" ({row['group']})" if "group" in row else "")
+
+
+def arms(record: Record) -> tuple[str, str]:
+    """The real names of the cases and of the controls."""
+    case, control = (_arm(record.params.get(arm)) or arm for arm in ("case", "control"))
+    return (case, control) if case != control else ("case", "control")
+
+
+def contrast(record: Record) -> str:
+    """What was compared, for a title: "CD against nonIBD", or "by age" for an outcome."""
+    if isinstance(outcome := record.params.get("outcome"), str):
+        return f"by {outcome}"
+    return " against ".join(arms(record))
+
+
+def _arm(selector: Any) -> str:
+    """The levels that a selector picks, where it only picks levels."""
+    conditions = selector.items() if isinstance(selector, dict) else ()
+    names = []
+    for column, picked in conditions:
+        levels = picked if isinstance(picked, list) else [picked]
+        if any(isinstance(level, dict | list) for level in levels):
+            return ""
+        name = " or ".join(map(str, levels))
+        # "1" or "yes" says nothing without its column.
+        bare = re.fullmatch(r"[\d.]+|yes|no|true|false|y|n", name, re.IGNORECASE)
+        names.append(f"{column} {name}" if bare else name)
+    return ", ".join(names)
+
+
+def selection(n_shown: int, n_all: int, which: str) -> str:
+    """A panel's note, such as "The 16 of 212 features with the smallest q"; empty if all show."""
+    return f"The {n_shown:,} of {n_all:,} {which}" if n_shown < n_all else ""
+
+
+def panel(drawn: Any, title: str, caption: str, note: str = "") -> Finished:
+    """Give an Altair chart, or a Vega-Lite mapping, its title, its caption and its note."""
+    spec = drawn if isinstance(drawn, dict) else drawn.to_dict(validate=False)
+    heading = {"text": title} | ({"subtitle": note} if note else {})
+    return Finished(spec | {"title": heading, "description": caption})
+
+
+def stacked(*charts: Any) -> Finished | None:
     """Panels one above the other, each with its own colours; None if there are none."""
-    panels = [panel.to_dict(validate=False) for panel in charts if panel is not None]
-    whole: dict[str, Any] = {
-        "spacing": 28,
-        "resolve": {"scale": {"color": "independent"}},
-        "datasets": {},
-    }
-    for panel in panels:
-        whole["datasets"] |= panel.pop("datasets", {})
-        whole |= {key: panel.pop(key) for key in ("$schema", "config") if key in panel}
+    panels = [chart.to_dict(validate=False) for chart in charts if chart is not None]
+    whole: Spec = {"spacing": 28, "resolve": {"scale": {"color": "independent"}}, "datasets": {}}
+    for spec in panels:
+        whole["datasets"] |= spec.pop("datasets", {})
+        whole |= {key: spec.pop(key) for key in ("$schema", "config") if key in spec}
     return Finished(whole | {"vconcat": panels}) if panels else None
 
 
-def _filled(form: dict[str, Any], rows: Rows, title: str) -> Finished | None:
-    data = {"values": [{**row, "order": position} for position, row in enumerate(rows)]}
-    return Finished(form | {"title": title, "data": data}) if rows else None
-
-
-def _by_label(colours: Colours, several: bool) -> alt.Chart:
-    """One line per label, in the order of the rows. The data comes from the layer around it."""
-    return alt.Chart(width=WIDTH).encode(
-        y=alt.Y("label:N", title=None, sort=alt.EncodingSortField("order", op="min")),
-        **({"yOffset": alt.YOffset("series:N", sort=list(dict(colours)))} if several else {}),
-    )
-
-
-@cache
-def _bars(axis: str, colours: Colours, form: str, several: bool, legend: bool) -> dict[str, Any]:
-    base = _by_label(colours, several).encode(
-        x=alt.X("value:Q", title=axis, axis=alt.Axis(format=form, tickCount=5))
-    )
-    marks = base.mark_bar().encode(color=colour("series", dict(colours), legend=legend))
-    numbers = base.mark_text(align="left", dx=4).encode(text=alt.Text("value:Q", format=form))
-    return _form([marks, numbers], 14 if several else 20)
-
-
-@cache
-def _intervals(
-    axis: str, colours: Colours, reference: float | None, several: bool
-) -> dict[str, Any]:
-    base = _by_label(colours, several).encode(
-        color=colour("series", dict(colours), legend=len(colours) > 1),
-        tooltip=["label:N", "series:N", "value:Q", "low:Q", "high:Q"],
-    )
+def bars(
+    rows: Rows,
+    title: str,
+    axis: str,
+    colours: Mapping[str, str],
+    form: str = ",.0f",
+    *,
+    caption: str = "",
+    note: str = "",
+) -> Finished | None:
+    """Labelled horizontal bars, from rows with `label`, `series` and `value`, which may be None."""
+    ticks = {"format": form, "tickCount": 4}
+    if form.endswith(",.0f"):
+        ticks["tickMinStep"] = 1
+    x = {"field": "value", "type": "quantitative", "title": axis, "axis": ticks, "stack": None}
+    named_by_label = all(row["label"] == row["series"] for row in rows)
+    number = {"field": "value", "type": "quantitative", "format": form}
+    side = {
+        "align": {"expr": "datum.value < 0 ? 'right' : 'left'"},
+        "dx": {"expr": "datum.value < 0 ? -4 : 4"},
+    }
     layers = [
-        *([] if reference is None else [rule(reference)]),
-        base.mark_rule(strokeWidth=1.5).encode(x=alt.X("low:Q", title=axis), x2="high:Q"),
-        base.mark_point(filled=True, size=45, opacity=1).encode(x=alt.X("value:Q", title=axis)),
+        {
+            "mark": {"type": "bar", "height": 12},
+            "encoding": {"x": x, "color": _series(rows, colours, legend=not named_by_label)},
+        },
+        {"mark": {"type": "text", **side}, "encoding": {"x": x, "text": number}},
     ]
-    return _form(layers, 10 if several else 20)
+    return _by_label(rows, layers, list(colours), 14, title, caption, note)
 
 
-def _form(layers: list[alt.Chart], step: int) -> dict[str, Any]:
-    return alt.layer(*layers, data=alt.NamedData("rows"), height=alt.Step(step)).to_dict()
+def intervals(
+    rows: Rows,
+    title: str,
+    axis: str,
+    colours: Mapping[str, str],
+    reference: float | None = 0,
+    *,
+    caption: str = "",
+    note: str = "",
+) -> Finished | None:
+    """Points with intervals, from rows with `label`, `series`, `value`, `low` and `high`."""
+    x = {"type": "quantitative", "title": axis, "axis": {"tickCount": 5}}
+    colour = _series(rows, colours, legend=True)
+    tooltip = [{"field": "label"}, {"field": "series"}] + [
+        {"field": name, "type": "quantitative"} for name in ("value", "low", "high")
+    ]
+    layers = [
+        {
+            "mark": {"type": "rule", "strokeWidth": 1.5},
+            "encoding": {"x": x | {"field": "low"}, "x2": {"field": "high"}, "color": colour},
+        },
+        {
+            "mark": {"type": "point", "filled": True, "size": 45, "opacity": 1},
+            "encoding": {"x": x | {"field": "value"}, "color": colour, "tooltip": tooltip},
+        },
+    ]
+    behind = [] if reference is None else [_line(reference, "x")]
+    return _by_label(rows, layers, list(colours), 8, title, caption, note, behind)
+
+
+def scatter(
+    rows: Rows,
+    title: str,
+    axes: tuple[str, str],
+    colours: Mapping[str, str],
+    *,
+    caption: str = "",
+    note: str = "",
+) -> Finished | None:
+    """Points around dashed lines at zero, from rows with `label`, `series`, `x` and `y`."""
+    position = {
+        name: {"field": name, "type": "quantitative", "title": axis}
+        for name, axis in zip("xy", axes, strict=True)
+    }
+    points = {
+        "mark": {"type": "point", "filled": True, "size": 45, "opacity": 0.85},
+        "encoding": position
+        | {
+            "color": _series(rows, colours, legend=True),
+            "tooltip": [{"field": "label"}, {"field": "series"}, *position.values()],
+        },
+    }
+    layers = [_line(0, "x"), _line(0, "y"), points]
+    spec = {"data": {"values": list(rows)}, "layer": layers, "width": WIDTH, "height": 280}
+    return panel(spec, title, caption, note) if rows else None
+
+
+def _series(rows: Rows, colours: Mapping[str, str], *, legend: bool) -> Spec:
+    """The colours of the series that are there. A lone one needs a legend only if it is no default."""
+    present = {row["series"] for row in rows}
+    shown = {name: colour for name, colour in colours.items() if name in present}
+    explained = legend and list(shown.values()) != [SOUND]
+    return {
+        "field": "series",
+        "type": "nominal",
+        "scale": {"domain": list(shown), "range": list(shown.values())},
+        "legend": {"title": None} if explained else None,
+    }
+
+
+def _line(value: float, axis: str) -> Spec:
+    return {
+        "data": {"values": [{}]},
+        "mark": {"type": "rule", "color": NEUTRAL, "strokeDash": [4, 3]},
+        "encoding": {axis: {"datum": value, "type": "quantitative"}},
+    }
+
+
+def _by_label(
+    rows: Rows,
+    layers: list[Spec],
+    series: list[str],
+    step: int,
+    title: str,
+    caption: str,
+    note: str,
+    behind: Sequence[Spec] = (),
+) -> Finished | None:
+    """One line per label, in the order of the rows. Where it holds several series, rules part it."""
+    if not rows:
+        return None
+    y: Spec = {
+        "field": "label",
+        "type": "nominal",
+        "title": None,
+        "sort": {"field": "order", "op": "min"},
+    }
+    several = len({row["label"] for row in rows}) < len(rows)
+    present = {row["series"] for row in rows}
+    lanes = [name for name in series if name in present] if several else []
+    if several:
+        y["scale"] = {"type": "band", "paddingInner": 0, "paddingOuter": 0}
+        y["axis"] = {"grid": True, "tickBand": "extent", "ticks": False, "labelPadding": 6}
+    untested = {
+        "transform": [{"filter": "!isValid(datum.value)"}],
+        "mark": {"type": "text", "align": "left", "dx": 4, "fontStyle": "italic", "fontSize": 10},
+        "encoding": {"x": {"value": 0}, "text": {"value": UNTESTED}},
+    }
+    marks = [
+        layer | {"mark": layer["mark"] | {"yOffset": {"expr": "datum.shift"}}}
+        for layer in (*layers, *([untested] if any(row["value"] is None for row in rows) else []))
+    ]
+    shifts = {name: step * (lane - (len(lanes) - 1) / 2) for lane, name in enumerate(lanes)}
+    values = [
+        {"naive": row["series"] == COMMON_PRACTICE, **row}
+        | {"order": order, "shift": shifts.get(row["series"], 0)}
+        for order, row in enumerate(rows)
+    ]
+    spec = {
+        "data": {"values": values},
+        "layer": [*behind, {"encoding": {"y": y}, "layer": marks}],
+        "width": WIDTH,
+        "height": {"step": max(20, step * len(lanes) + 10)},
+    }
+    return panel(spec, title, caption, note)
+
+
+def chart(rows: Rows, title: Any = "", **properties: Any) -> Any:
+    """An Altair chart of stored rows. Names from data must be values in them, never field names."""
+    import altair as alt
+
+    named = {"title": title} if title else {}
+    return alt.Chart({"values": tuple(rows)}, **{"width": WIDTH, **named, **properties})
+
+
+def colour(field: str, colours: Mapping[str, str], *, legend: bool = True) -> Any:
+    import altair as alt
+
+    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
+    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
+
+
+def rule(value: float, axis: str = "x") -> Any:
+    """A dashed reference line for an Altair layer, such as zero or a chance level."""
+    import altair as alt
+
+    line = alt.Chart({"values": [{}]}).mark_rule(color=NEUTRAL, strokeDash=[4, 3])
+    return line.encode(**{axis: alt.datum(value)})
