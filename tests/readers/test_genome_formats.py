@@ -80,13 +80,13 @@ def test_eggnog_mapper(file):
 def test_newick_against_scikit_bio(file):
     text = "[a note](('it''s, a':0.1,b_1:2e-1)95/100:0.3,\n(c:0.4,(d:0.5,e:0,f:1)x:0.6):0.7,g:1)root:0.0;\n"
     theirs = TreeNode.read(io.StringIO(text), convert_underscores=False).cophenet().to_data_frame()
-    ours = read_newick(*file(text))
+    ours = read_newick(*file(text)).distances
     assert ours.to_numpy() == pytest.approx(theirs.loc[ours.index, ours.columns].to_numpy())
 
 
 def test_a_ladder_deeper_than_the_recursion_limit(file):
     text = "(" * 1500 + "t0:1" + "".join(f",t{i}:1):1" for i in range(1, 1501)) + ";"
-    assert read_newick(*file(text)).loc["t0", "t1500"] == 1501
+    assert read_newick(*file(text)).distances.loc["t0", "t1500"] == 1501
 
 
 def test_long_tables(file):
@@ -114,7 +114,7 @@ def test_long_tables(file):
         (read_distances, "a\tb\t0.1\na\tc\tfar\n", 'f.txt:2: "far" is not a number'),
         (read_distances, "a\tb\t0.1\na\tb\t0.2\n", 'f.txt:1: the pair "a", "b" has another value'),
         (read_distances, "3\na\nb\t0.1\n", "3 genomes are announced, but 2 follow"),
-        (read_newick, "((a:1,\nb):1,c:1);", 'f.txt:2: a branch has no length \\(at "b"'),
+        (lambda *f: read_newick(*f).distances, "((a:1,\nb):1,c:1);", 'f.txt: a branch has no length \\(at "b"'),
         (read_newick, "((a:1,b:1):1,c:1", "not a whole Newick tree"),
         (read_newick, "(a:1,a:1);", 'tips appear twice: "a"'),
         (read_newick, "(a:1,b:1);\n(a:2,b:2);", "f.txt:2: there is more than one tree"),

@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from reaudit.data.selectors import Selector, combined, select
-from reaudit.errors import under
+from reaudit.data.trees import TipDistances, Tree
+from reaudit.errors import InputError, under
 
+# What `study`, `where` and the like call the file that each sample came from.
+FILE = "file"
 _COORDINATE = re.compile(r"(?:lat(?:itude)?|lon(?:g|gitude)?|lng)(?:[\W_]+deg\w*\W*)?", re.I)
 
 
@@ -39,9 +43,13 @@ class Dataset:
     `categorical` and `numeric` list columns whose type is not what it looks like, and `restates`
     gives, for an outcome, the columns that only say it again.
 
+    `publish_samples` lets ids and single subjects' values be published, and `publish_points`
+    unlabelled points in charts.
+
     Distances and annotations are held in `parts`, by file, and `table` has only their ids. So are
     the gene tables of several species, whose columns have nothing in common; where one is left,
-    it is the `table`, and `file` is its name.
+    it is the `table`, and `file` is its name. A dataset of `trees` has their tips as its ids, and
+    makes the distances in `parts` only when they are asked for.
     """
 
     table: pd.DataFrame
@@ -54,6 +62,7 @@ class Dataset:
     name: str = ""
     ancestors: frozenset[str] = frozenset()
     publish_samples: bool = False
+    publish_points: bool = False
     simulated: bool = False
     truth: pd.DataFrame | None = None
     block: tuple[str, ...] = ()
@@ -66,6 +75,8 @@ class Dataset:
     parts: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     file: str = ""
     companions: Mapping[str, "Dataset"] = field(default_factory=dict)
+    trees: Mapping[str, Tree] = field(default_factory=dict)
+    file_by_sample: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def design(self) -> dict[str, Any]:
@@ -92,10 +103,32 @@ class Dataset:
         with under("block"):
             return combined(self.metadata, self.block) if self.block else self.subjects
 
+    @property
+    def source_files(self) -> pd.Series:
+        """The file of each sample, without its folder where that is not needed; blank if unknown."""
+        paths = set(self.file_by_sample.values())
+        short = {path: PurePosixPath(path).name for path in paths}
+        files = pd.Series(self.file_by_sample, dtype=str, name=FILE).reindex(self.table.index)
+        return files.map(short).astype(str) if len(set(short.values())) == len(paths) else files
+
+    @property
+    def tree(self) -> Tree:
+        """The one tree of a dataset declared with `tree`."""
+        if len(self.trees) != 1:
+            raise InputError(
+                f"{self.name} must be one tree, declared with `tree:` in datasets.yml, "
+                f"but holds {len(self.trees)}"
+            )
+        return next(iter(self.trees.values()))
+
     def described(self, names: Iterable[str]) -> pd.DataFrame:
-        """The metadata, with those of `names` that only the table has."""
-        extra = [n for n in dict.fromkeys(names) if n not in self.metadata and n in self.table]
-        return self.metadata.join(self.table[extra]) if extra else self.metadata
+        """The metadata, with those of `names` that only the table has, and `file` if it is named."""
+        absent = [name for name in dict.fromkeys(names) if name not in self.metadata]
+        extra = [name for name in absent if name in self.table]
+        metadata = self.metadata.join(self.table[extra]) if extra else self.metadata
+        if FILE in absent and FILE not in extra and self.file_by_sample:
+            return metadata.assign(**{FILE: self.source_files})
+        return metadata
 
     def keep(self, rows: pd.Series | np.ndarray, reason: str) -> Self:
         """Keep some samples, and count the others under `reason`."""
@@ -104,19 +137,24 @@ class Dataset:
             return self
         left_out = {**self.left_out, reason: self.left_out.get(reason, 0) + int((~mask).sum())}
         table = self.table[mask]
+        kept = replace(self, table=table, metadata=self.metadata[mask], left_out=left_out)
+        if self.trees:
+            return kept.sheared()
         parts = {n: p for n, p in self.parts.items() if p.index.isin(table.index).any()}
-        file = self.file
         if self.form == "table" and len(parts) == 1:
             file, part = parts.popitem()
-            table = part.loc[table.index].sort_index(axis=1)
-        return replace(
-            self,
-            table=table,
-            metadata=self.metadata[mask],
-            left_out=left_out,
-            parts=parts,
-            file=file,
-        )
+            return replace(
+                kept, table=part.loc[table.index].sort_index(axis=1), parts={}, file=file
+            )
+        return replace(kept, parts=parts)
+
+    def sheared(self) -> Self:
+        """With only those tips in its trees that are still samples."""
+        if not self.trees:
+            return self
+        cut = {name: tree.sheared(self.table.index) for name, tree in self.trees.items()}
+        trees = {name: tree for name, tree in cut.items() if tree.tips.size}
+        return replace(self, trees=trees, parts=TipDistances(trees))
 
     def only(self, samples: pd.Index) -> Self:
         """Just these samples, such as those that a method used."""

@@ -67,8 +67,9 @@ class Loader:
             ancestors=data.ancestors.union(
                 {name}, *(self.load(n).ancestors for n in spec.derived_from)
             ),
-            publish_samples=spec.publish_samples,
-        )
+            publish_samples=spec.publish_samples is True,
+            publish_points=bool(spec.publish_samples),
+        ).sheared()
         return self._filtered(data.keep(data.blocks.notna(), "no block"), spec)
 
     def _paths(self, sources: Sequence[Pin | Pattern]) -> Iterator[tuple[Path, str]]:
@@ -148,6 +149,7 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
         study=to.study,
         block=to.block or (tuple(on) if keys[matched].duplicated().any() else ()),
         left_out=to.left_out,
+        file_by_sample=to.file_by_sample,
         categorical=data.categorical | to.categorical,
         numeric=data.numeric | to.numeric,
         restates={**to.restates, **data.restates},
@@ -158,11 +160,14 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
 
 
 def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
-    """Add what the description says about columns. A numeric design column is no feature."""
-    design = [*spec.subject, *spec.study, *spec.block]
-    if numeric := [name for name in design if name in data.table and name not in data.metadata]:
-        metadata = _as_labels(data.described(numeric), numeric)
-        data = replace(data, table=data.table.drop(columns=numeric), metadata=metadata)
+    """Add what the description says about columns. A column of labels is no feature."""
+    labels = list(dict.fromkeys([*spec.subject, *spec.study, *spec.block, *spec.categorical]))
+    coded = [name for name in labels if name in data.table and name not in data.metadata]
+    data = replace(
+        data,
+        table=data.table.drop(columns=coded) if coded else data.table,
+        metadata=_as_labels(data.described(labels), coded),
+    )
     predicted = list(data.table.columns) if spec.predicted is True else spec.predicted
     if both := set(spec.categorical) & set(spec.numeric):
         raise InputError(f"`categorical` also lists {listed(sorted(both))}", key=("numeric",))
@@ -223,6 +228,11 @@ def _united(parts: Sequence[Dataset]) -> Dataset:
         ancestors=frozenset().union(*(part.ancestors for part in parts)),
         simulated=any(part.simulated for part in parts),
         truth=None,
+        file_by_sample={
+            sample: part.file_by_sample.get(sample, part.name)
+            for part in parts
+            for sample in part.table.index
+        },
         categorical=frozenset().union(*(part.categorical for part in parts)),
         numeric=frozenset().union(*(part.numeric for part in parts)),
         restates={k: v for part in parts for k, v in part.restates.items()},

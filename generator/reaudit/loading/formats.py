@@ -8,6 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from reaudit.data.dataset import Dataset, is_coordinate
+from reaudit.data.trees import TipDistances, Tree
 from reaudit.errors import InputError, listed, under
 from reaudit.findings.datasets import DatasetSpec, Pattern, Pin
 from reaudit.readers.genomes.annotations import read_annotation
@@ -16,27 +17,28 @@ from reaudit.readers.genomes.newick import read_newick
 from reaudit.readers.genomes.pangenomes import is_pangenome, read_pangenome
 from reaudit.readers.long import read_long
 from reaudit.readers.names import at_rank
-from reaudit.readers.tables import read_lineages, read_metadata, read_table, stack
+from reaudit.readers.tables import read_lineages, read_table, read_typed_metadata, stack
 
 Paths = Callable[[Sequence[Pin | Pattern]], Iterator[tuple[Path, str]]]
 
 
 def read_files(spec: DatasetSpec, paths: Paths) -> tuple[Dataset, DatasetSpec]:
     """The dataset, and its description without the conditions that reading has applied."""
-    metadata = None
+    metadata, sheets, types = None, dict[str, pd.DataFrame](), dict[str, str]()
     if spec.metadata:
         with under("metadata"):
             layout = spec.metadata.id, spec.metadata.sheet
-            metadata = stack(
-                {n: read_metadata(p, n, *layout) for p, n in paths(spec.metadata.table)}
-            )
+            for path, name in paths(spec.metadata.table):
+                sheets[name], declared = read_typed_metadata(path, name, *layout)
+                types |= declared
+            metadata = stack(sheets)
     files = list(paths(spec.table or spec.distances or spec.tree or spec.annotation))
     if spec.annotation:
         data = _annotation(spec, files)
     elif spec.distances:
         data = _apart({n: read_distances(p, n, spec.similarity) for p, n in files}, "distances")
     elif spec.tree:
-        data = _apart({n: read_newick(p, n) for p, n in files}, "distances")
+        data = _trees({n: read_newick(p, n) for p, n in files})
     elif not spec.long and all(is_pangenome(p, n) for p, n in files):
         data = _apart({n: read_pangenome(p, n, spec.drop) for p, n in files}, "table")
     else:
@@ -47,7 +49,15 @@ def read_files(spec: DatasetSpec, paths: Paths) -> tuple[Dataset, DatasetSpec]:
     if metadata is None:
         return data, spec
     own = data.metadata[data.metadata.columns.difference(metadata.columns)]
-    return replace(data, metadata=metadata.join(own)), spec
+    # One table with a metadata file for each cohort tells its cohorts apart by those files.
+    by_metadata = len(files) == 1 and len(sheets) > 1
+    return replace(
+        data,
+        metadata=metadata.join(own),
+        categorical=frozenset(name for name, kind in types.items() if kind == "categorical"),
+        numeric=frozenset(name for name, kind in types.items() if kind == "numeric"),
+        file_by_sample=_file_by_sample(sheets) if by_metadata else data.file_by_sample,
+    ), spec
 
 
 def without(data: Dataset, features: Sequence[str]) -> Dataset:
@@ -93,7 +103,10 @@ def _tables(
                     text = text.assign(**{c: steps.str[i] for i, c in enumerate(spec.id)})
         tables[name], texts[name] = at_rank(table, spec.rank), text
     with under("table"):
-        data = without(Dataset(stack(tables, absent=0), stack(texts)), spec.drop)
+        data = Dataset(
+            stack(tables, absent=0), stack(texts), file_by_sample=_file_by_sample(tables)
+        )
+    data = without(data, spec.drop)
     rest = {key: value for key, value in (spec.where or {}).items() if key not in applied}
     return data, spec.model_copy(update={"where": rest or None})
 
@@ -101,9 +114,19 @@ def _tables(
 def _apart(parts: Mapping[str, pd.DataFrame], form: Literal["table", "distances"]) -> Dataset:
     """Files that each hold one species."""
     ids = stack({name: part.iloc[:, :0] for name, part in parts.items()})
+    data = Dataset(ids, ids, file_by_sample=_file_by_sample(parts))
     if form == "table" and len(parts) == 1:
-        return Dataset(next(iter(parts.values())), ids, file=next(iter(parts)))
-    return Dataset(ids, ids, form=form, parts=parts)
+        return replace(data, table=next(iter(parts.values())), file=next(iter(parts)))
+    return replace(data, form=form, parts=parts)
+
+
+def _trees(trees: Mapping[str, Tree]) -> Dataset:
+    tips = {name: pd.DataFrame(index=tree.names) for name, tree in trees.items()}
+    return replace(_apart(tips, "distances"), trees=trees, parts=TipDistances(trees))
+
+
+def _file_by_sample(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+    return {sample: name for name, table in tables.items() for sample in table.index.tolist()}
 
 
 def _annotation(spec: DatasetSpec, files: list[tuple[Path, str]]) -> Dataset:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
@@ -22,12 +22,16 @@ _INSDC = ("not applicable", "missing", "not collected", "not provided", "restric
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's cells under its header. The index of `cells` is the line number."""
+    """A file's cells under its header. The index of `cells` is the line number.
+
+    `types` gives "categorical" or "numeric" for the columns that QIIME 2's `#q2:types` row declares.
+    """
 
     name: str
     cells: pd.DataFrame
     header_line: int
     separator: str
+    types: dict[str, str] = field(default_factory=dict)
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(message, where=f"{self.name}:{line or self.header_line}")
@@ -50,7 +54,9 @@ def read_sheet(
         else:
             layout = find_layout(_lines(path, name), name)
         cells = _cells(layout, set(text(layout.header)))
-        found = Sheet(name, cells, layout.header_line, layout.separator)
+        declared = zip(layout.header[1:], layout.directives.get("#q2:types", [])[1:], strict=False)
+        types = {column: kind.lower() for column, kind in declared if kind and column in cells}
+        found = Sheet(name, cells, layout.header_line, layout.separator, types)
     if len(twice := found.cells.columns[found.cells.columns.duplicated()]):
         repeated = listed(twice.unique())
         raise found.error(

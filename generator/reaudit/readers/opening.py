@@ -22,7 +22,7 @@ _OPENERS: dict[str, Callable[..., IO[bytes]]] = {
 }
 _ARCHIVES = (".zip", ".qza")
 _UNREAD = (".xls", ".xlsb", ".ods", ".rds", ".rda", ".rdata", ".qzv", ".zst", ".tar", ".pkl")
-_QZA_DATA = re.compile(r"[^/]+/data/[^/]+\.(biom|tsv|csv|txt)")
+_QZA_DATA = re.compile(r"[^/]+/data/[^/]+\.(biom|tsv|csv|txt|nwk)")
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
@@ -119,5 +119,5 @@ def _member(archive: zipfile.ZipFile, path: Path, name: str) -> zipfile.ZipInfo:
         files = [member for member in files if _QZA_DATA.fullmatch(member.filename)]
     if len(files) != 1:
         found = listed(PurePosixPath(member.filename).name for member in files) or "none"
-        raise InputError(f"the archive must hold one table, but holds {found}", where=name)
+        raise InputError(f"the archive must hold one table or tree, but holds {found}", where=name)
     return files[0]

@@ -26,6 +26,13 @@ def read_metadata(
     path: Path, name: str, id_columns: Sequence[str] = (), sheet: str | None = None
 ) -> pd.DataFrame:
     """Text columns indexed by id. The id is the first column unless named, and stays a column."""
+    return read_typed_metadata(path, name, id_columns, sheet)[0]
+
+
+def read_typed_metadata(
+    path: Path, name: str, id_columns: Sequence[str] = (), sheet: str | None = None
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The metadata, and the type of each column for which the file declares one."""
     if reader := matrices.READERS.get(format_of(path, name)):
         cells = reader(path, name, sheet).samples.astype(str)
         cells.insert(0, "" if "id" in cells else "id", cells.index)
@@ -40,7 +47,7 @@ def read_metadata(
                 metadata[column] = words.str.replace(",", ".")
     if len(id_columns) < 2:
         metadata[(id_columns or metadata.columns)[0]] = ids  # where "NA" is no blank
-    return metadata
+    return metadata, found.types
 
 
 def read_lineages(path: Path, name: str) -> pd.Series:

@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field, validate_call
 
 from reaudit.data.dataset import Dataset
+from reaudit.data.trees import patristic
 from reaudit.methods.simulators.cohorts import Share, Spread
 from reaudit.methods.simulators.cohorts import numbered as numbered
-from reaudit.readers.genomes.newick import patristic
 
 COG = "KGEMLJPCTHFVOIUDNQ"
 # The share of genes in each category falls off as in a real genome.

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reaudit.data.trees import MOST_GENOMES
 from reaudit.errors import InputError, listed
 from reaudit.readers.delimited import MISSING, Sheet, read_sheet
 from reaudit.readers.genomes.lines import BINARY, filled_lines
 from reaudit.readers.opening import format_of
 from reaudit.readers.tables import read_table
 
-MOST_GENOMES = 20_000
 # ANI tools give no estimate under about 70%, and some write 0 instead.
 _LOWEST_ANI = 0.7
 _SEQUENCE_FILE = re.compile(r"(?:.*[/\\])?(.+)\.(?:fa|fna|fas|fasta|fsa|fq|fastq)(?:\.gz)?", re.I)

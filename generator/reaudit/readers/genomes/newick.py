@@ -1,4 +1,4 @@
-"""Newick trees, as the distances along their branches."""
+"""Newick trees."""
 
 import re
 from pathlib import Path
@@ -6,44 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reaudit.data.trees import Tree
 from reaudit.errors import InputError, listed
-from reaudit.readers.genomes.distances import MOST_GENOMES
 from reaudit.readers.genomes.lines import lines
 
 _TOKEN = re.compile(r"\[[^\]]*\]|'(?:[^']|'')*'|\"[^\"]*\"|[(),:;]|[^(),:;\[']+|.")
+_LENGTH = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def read_newick(path: Path, name: str) -> pd.DataFrame:
-    """Patristic distances between the tips. Underscores in names are kept."""
+def read_newick(path: Path, name: str) -> Tree:
+    """Underscores in names are kept, and branches need no lengths."""
     parents, lengths, tips = _parse("".join(lines(path, name)), name)
     ids = pd.Index(list(tips.values()), dtype=str)
     if ids.has_duplicates:
         raise InputError(f"these tips appear twice: {listed(ids[ids.duplicated()])}", where=name)
-    if len(ids) > MOST_GENOMES:
-        raise InputError(f"a tree may have {MOST_GENOMES:,} tips, not {len(ids):,}", where=name)
-    return pd.DataFrame(patristic(parents, lengths, list(tips)), ids, ids, copy=False)
-
-
-def patristic(parents: list[int], lengths: list[float], tips: list[int]) -> np.ndarray:
-    """Distances between `tips`. Nodes are numbered depth first, from the root at 0."""
-    depth = np.zeros(len(parents))
-    for node in range(1, len(parents)):
-        depth[node] = depth[parents[node]] + lengths[node]
-    # The tips under a node are a run that starts at `first`.
-    first, below = np.searchsorted(tips, np.arange(len(parents))), np.zeros(len(parents), int)
-    below[tips] = 1
-    for node in range(len(parents) - 1, 0, -1):
-        below[parents[node]] += below[node]
-    tip_depth, distances = depth[tips], np.zeros((len(tips), len(tips)))
-    for node, parent in enumerate(parents[1:], start=1):
-        own, earlier = (
-            slice(first[node], first[node] + below[node]),
-            slice(first[parent], first[node]),
-        )
-        apart = (tip_depth[own, None] - depth[parent]) + (tip_depth[earlier] - depth[parent])
-        distances[own, earlier], distances[earlier, own] = apart, apart.T
-    # Neighbour joining can leave branches a little under zero.
-    return np.maximum(distances, 0, out=distances)
+    return Tree(np.array(parents), np.array(lengths), np.array(list(tips)), ids, name)
 
 
 def _parse(text: str, name: str) -> tuple[list[int], list[float], dict[int, str]]:
@@ -59,8 +36,6 @@ def _parse(text: str, name: str) -> tuple[list[int], list[float], dict[int, str]
             problem = "a tip has no name"
         elif token in ")," and node == 0:
             problem = f'"{token}" is outside all brackets; is this Newick?'
-        elif token in ")," and np.isnan(lengths[node]):
-            problem = "a branch has no length" + (f' (at "{tips[node]}")' if node in tips else "")
         elif token in "(,":
             parents.append(node if token == "(" else parents[node])
             lengths.append(np.nan)
@@ -68,7 +43,7 @@ def _parse(text: str, name: str) -> tuple[list[int], list[float], dict[int, str]
         elif token == ")":
             node = parents[node]
         elif previous == ":":
-            if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", token):
+            if _LENGTH.fullmatch(token):
                 lengths[node] = float(token)
             else:
                 problem = f'the branch length "{token}" is not a number'
