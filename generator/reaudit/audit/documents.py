@@ -8,8 +8,8 @@ from typing import Any
 
 from reaudit.audit.conflicts import add_found_tensions
 from reaudit.audit.evidence import scope_of
+from reaudit.audit.flags import project_flags
 from reaudit.audit.questions import assess_questions
-from reaudit.audit.rules import project_flags
 from reaudit.audit.status import assess_claims
 from reaudit.findings.datasets import DatasetSpec
 from reaudit.findings.project import Project, dataset_needs

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reaudit.audit.rules import RULES, Stated, claim_flags
+from reaudit.audit.flags import once_each, units_of
+from reaudit.audit.rules import RULES, Stated, judge
 from reaudit.audit.rules.claims import is_naive
 from reaudit.errors import InputError, unknown
 from reaudit.findings.expressions import Evaluation, Scope
@@ -13,8 +14,6 @@ from reaudit.findings.project import Project
 from reaudit.findings.prose import Filled, Part, fill
 from reaudit.results.facts import covers
 from reaudit.results.records import Flag, Record
-
-_LEVELS = ("blocks", "cautions", "note")
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,8 @@ def examine(
     # What is wrong with a naive value is all part of `naive-evidence`, which a method claim waives.
     readings = [r for r in evidence if not (claim.about == "method" and is_naive(stated, r))]
     stated.flags.extend(f for r in readings for f in flags[r.analysis] if covers(f.about, r.path))
-    distinct = {(f.rule, f.message): f for f in (*claim_flags(stated), *stated.flags)}
-    return Examined(
-        stated, words.parts, sorted(distinct.values(), key=lambda f: _LEVELS.index(f.level))
-    )
+    units = next((units_of(scope.records[r.analysis]) for r in evidence), "subjects")
+    return Examined(stated, words.parts, once_each([*judge(stated, units), *stated.flags]))
 
 
 def _criterion(code: str, scope: Scope) -> Evaluation:

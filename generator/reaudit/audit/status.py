@@ -198,7 +198,7 @@ def _evidence(examined: Examined) -> dict[str, Any]:
         "text": plain_text(examined.parts),
         "parts": examined.parts,
         "flags": [
-            {"rule": f.rule, "level": f.level, "message": f.message}
+            {"rule": f.rule, "level": f.level, "message": f.message, "repair": f.repair}
             | (
                 {"accepted": accepted[f.rule]}
                 if f.rule in accepted and f.level == "cautions"

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from reaudit.results.facts import Fact, ValuePath
 
 Level = Literal["blocks", "cautions", "note"]
-Tag = Literal["p", "discoveries", "call", "low", "high", "score", "chance"]
+Tag = Literal["p", "discoveries", "call", "low", "high", "score", "chance", "size"]
 
 # What a value's name says about it, unless the lineage says otherwise.
 _TAGS: dict[str, Tag] = {
@@ -23,17 +23,24 @@ _TAGS: dict[str, Tag] = {
     "jaccard": "score",
     "baseline": "chance",
     "chance": "chance",
+    "n_equivalent": "discoveries",
+    "shortlist": "discoveries",
+    "shortlisted": "call",
+    "replicated": "call",
+    "reproduces": "call",
 }
 
 
 @dataclass(frozen=True)
 class Flag:
-    """A rule's finding: what it saw, the repair, and the values that it applies to."""
+    """A rule's finding: a sentence for a reader, the values concerned, and the author's repair."""
 
     rule: str
     level: Level
     message: str
     about: Sequence[ValuePath] = ((),)
+    repair: str = ""
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,9 @@ class Lineage:
     """What an analysis read, in counts and names but no ids, and the facts that rules judge.
 
     `naive` lists the values that show common practice. `tags` marks further values by name: p-values,
-    counts of discoveries, and each "score" (an overlap, agreement or accuracy) that means nothing
-    without a "chance" level. `null` is what an interval covers when there is no effect.
+    counts or lists of discoveries, each "call" that a test makes, each "size" of the design, and
+    each "score" (an overlap, agreement or accuracy) that means nothing without a "chance" level.
+    `null` is what an interval covers when there is no effect.
     `filtered` lists, by reason, features that are in the data but in no table. `membership`
     has a sketch of each group's samples: the share of equal positions in two estimates their
     Jaccard index. Samples whose values changed count as new, so where no sketches are alike, only

@@ -8,7 +8,7 @@ because the evidence was weak.
 from collections.abc import Collection
 from typing import Any
 
-from reaudit.audit.rules import Stated, rule
+from reaudit.audit.rules import Fault, Stated, rule
 from reaudit.findings.lookups import Reading, Substitute
 from reaudit.results.records import Record
 
@@ -17,7 +17,7 @@ _USUAL_ALPHA = 0.05
 
 
 @rule("absence-of-evidence", "blocks", Stated)
-def absence_of_evidence(stated: Stated) -> str | None:
+def absence_of_evidence(stated: Stated) -> Fault | None:
     if stated.criterion is None or not stated.holds:
         return None
 
@@ -43,11 +43,11 @@ def absence_of_evidence(stated: Stated) -> str | None:
         (r for r in suspects if not all(holds(_stronger([r], up)) for up in (True, False))),
         suspects[0],
     )
-    return (
-        f"The criterion holds only because {culprit.name} "
-        "shows no significant result, which a weak study gives too. To show that an effect is small, "
-        'set `equivalence` and test `call == "equivalent"`, or bound both ends of the interval. '
-        "To report a hypothesis that was not borne out, state it and add `expect: unsupported`."
+    return Fault(
+        "The claim rests on a result that is not significant, which a weak study gives too.",
+        'To show that an effect is small, set `equivalence` and test `call == "equivalent"`, '
+        f"or bound both ends of the interval, in place of {culprit.name}. To report a "
+        "hypothesis that was not borne out, state it and add `expect: unsupported`.",
     )
 
 

@@ -1,6 +1,6 @@
 """Rules on who was compared with whom, and inside which groups."""
 
-from reaudit.audit.rules import rule
+from reaudit.audit.rules import UNITS, Fault, rule
 from reaudit.errors import listed
 from reaudit.results.facts.design import (
     AcrossStudies,
@@ -23,7 +23,7 @@ MOST_KAPPA = 0.8
 
 
 @rule("same-axis", "blocks", Grouped)
-def same_axis(fact: Grouped) -> str | None:
+def same_axis(fact: Grouped) -> Fault | None:
     if fact.strata != "as_given":
         return None
     if fact.shared_features:
@@ -32,68 +32,75 @@ def same_axis(fact: Grouped) -> str | None:
         overlap = f"the same measurements as the tested features ({listed(fact.same_measurements)})"
     else:
         return None
-    return (
-        f"The groups in {fact.source} were built from {overlap}. The outcome moves people between "
-        "such groups, so unaffected features look affected inside them. Test with "
-        "`strata: guarded`, or without groups."
+    return Fault(
+        f"The groups were built from {overlap}, so the outcome moves {UNITS} between them, and "
+        "unaffected features look affected inside them.",
+        f"Test with `strata: guarded`, or without the groups from {fact.source}.",
     )
 
 
 @rule("study-confounded", "blocks", AcrossStudies)
-def study_confounded(fact: AcrossStudies) -> str | None:
+def study_confounded(fact: AcrossStudies) -> Fault | None:
     if not sum(fact.cases) or not sum(fact.controls):
         return None
     mix = zip(fact.cases, fact.controls, strict=True)
     mismatch = sum(abs(a / sum(fact.cases) - b / sum(fact.controls)) for a, b in mix) / 2
     if not any(map(min, fact.cases, fact.controls)):
-        return (
-            "No study holds both cases and controls, so the outcome cannot be told from the study. "
-            "Add controls from the cases' own studies."
+        return Fault(
+            "No study holds both cases and controls, so the outcome cannot be told from the study.",
+            "Add controls from the cases' own studies.",
         )
     if mismatch <= BALANCE:
         return None
-    return (
-        f"Cases and controls were pooled over {len(fact.cases)} studies, and {mismatch:.0%} of the "
-        "cases would have to change study for the arms to match. Differences between studies then "
-        "pass for the outcome. Compare within each study."
+    return Fault(
+        f"Cases and controls were pooled over {len(fact.cases)} studies, and {mismatch:.0%} of "
+        "the cases would have to change study for the arms to match, so differences between "
+        "studies pass for the outcome.",
+        "Compare within each study.",
     )
 
 
 @rule("repeated-subjects", "blocks", SamplesAsUnits)
-def repeated_subjects(fact: SamplesAsUnits) -> str | None:
+def repeated_subjects(fact: SamplesAsUnits) -> Fault | None:
     if fact.n_samples <= fact.n_subjects:
         return None
-    return (
-        f"{fact.n_samples:,} samples count as independent, but they come from {fact.n_subjects:,} "
-        "subjects, which makes the evidence look stronger than it is. Take the subject as the unit."
+    return Fault(
+        f"{fact.n_samples:,} samples count as independent, but they come from "
+        f"{fact.n_subjects:,} {UNITS}, which makes the evidence look stronger than it is.",
+        "Take the subject as the unit.",
     )
 
 
 @rule("repeated-subjects", "blocks", SharedBlocks)
-def shared_blocks(fact: SharedBlocks) -> str | None:
+def shared_blocks(fact: SharedBlocks) -> Fault | None:
     if fact.n_subjects <= fact.n_blocks:
         return None
-    return (
-        f"{fact.n_subjects:,} units count as independent, but they share {fact.n_blocks:,} blocks. For this "
-        "test, use a dataset that declares the block as its `subject`."
+    return Fault(
+        f"{fact.n_subjects:,} {UNITS} count as independent, but they share {fact.n_blocks:,} "
+        "blocks.",
+        "For this test, use a dataset that declares the block as its `subject`.",
     )
 
 
 @rule("single-study", "cautions", WithinStudies)
-def single_study(fact: WithinStudies) -> str | None:
+def single_study(fact: WithinStudies) -> Fault | None:
     if fact.weight < LARGEST_WEIGHT:
         return None
     share = "alone" if fact.n_studies == 1 else f"with {fact.weight:.0%} of the weight"
-    return f"{fact.largest} carries the result {share}{_place(fact.place)}. Replicate it in another study."
+    return Fault(
+        f"{fact.largest} carries the result {share}{_place(fact.place)}.",
+        "Replicate it in another study.",
+    )
 
 
 @rule("small-group", "cautions", Arms)
-def small_group(fact: Arms) -> str | None:
+def small_group(fact: Arms) -> Fault | None:
     if fact.smallest >= FEWEST_SUBJECTS:
         return None
-    return (
-        f"One arm has only {fact.smallest} subjects{_place(fact.place)}, so a few people can decide "
-        f"the result. Aim for at least {FEWEST_SUBJECTS}."
+    return Fault(
+        f"One arm has only {fact.smallest} {UNITS}{_place(fact.place)}, so a few of them can "
+        "decide the result.",
+        f"Aim for at least {FEWEST_SUBJECTS}.",
     )
 
 
@@ -102,40 +109,45 @@ def _place(place: str) -> str:
 
 
 @rule("imbalanced", "cautions", Unadjusted)
-def imbalanced(fact: Unadjusted) -> str | None:
+def imbalanced(fact: Unadjusted) -> Fault | None:
     if fact.separation < MOST_SEPARATION:
         return None
-    return (
-        f'The column "{fact.column}" nearly separates cases from controls in {fact.study}: the arms '
-        f"overlap by {1 - fact.separation:.0%}. Its effect can pass for the outcome's. Add it to `study`, "
-        "or adjust for it, unless the outcome causes it."
+    return Fault(
+        f'The column "{fact.column}" nearly separates cases from controls in {fact.study}, '
+        f"with an overlap of {1 - fact.separation:.0%}, so its effect can pass for that of the "
+        "outcome.",
+        "Add it to `study`, or adjust for it, unless the outcome causes it.",
     )
 
 
 @rule("undeclared-design", "cautions", UndeclaredColumn)
-def undeclared_column(fact: UndeclaredColumn) -> str:
+def undeclared_column(fact: UndeclaredColumn) -> Fault:
     harm = (
-        "samples of one person count as independent"
+        "samples of one subject count as independent"
         if fact.role == "subject"
         else "studies are pooled"
     )
-    return (
-        f'The dataset declares no `{fact.role}`, but its column "{fact.column}" has {fact.levels:,} repeated '
-        f"values. If that is the {fact.role}, {harm}. Declare it in datasets.yml."
+    return Fault(
+        f'The column "{fact.column}" has {fact.levels:,} repeated values, and if it names the '
+        f"{fact.role}, then {harm}.",
+        f"Declare it as the `{fact.role}` in datasets.yml.",
     )
 
 
 @rule("undeclared-design", "cautions", SuppliedLabels)
-def predictable_labels(fact: SuppliedLabels) -> str | None:
+def predictable_labels(fact: SuppliedLabels) -> Fault | None:
     if fact.kappa < MOST_KAPPA:
         return None
-    return (
+    return Fault(
         f'The tested features predict the groups in "{fact.column}" almost perfectly (kappa '
-        f"{fact.kappa:.2f}), as they would if the groups were clustered from them. If so, make them with "
-        "`kind: ecotypes`, so that the test can be guarded."
+        f"{fact.kappa:.2f}), as they would if the groups were clustered from them.",
+        "If they were, make them with `kind: ecotypes`, so that the test can be guarded.",
     )
 
 
 @rule("undeclared-design", "cautions", UndeclaredLineage)
-def undeclared_lineage(fact: UndeclaredLineage) -> str:
-    return f"The audit cannot see how these values were made. Give the analysis `{fact.missing}`."
+def undeclared_lineage(fact: UndeclaredLineage) -> Fault:
+    return Fault(
+        "The audit cannot see how these values were made.",
+        f"Give the analysis `{fact.missing}`.",
+    )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, product
 
-from reaudit.audit.rules import Stated, rule
+from reaudit.audit.rules import Fault, Stated, rule
 from reaudit.errors import InputError, listed
 from reaudit.findings.expressions import parse
 from reaudit.findings.lookups import Reading
@@ -23,7 +23,7 @@ LEAST_R = 0.05
 
 
 @rule("autocorrelated", "cautions", Follows)
-def autocorrelated(fact: Follows) -> str | None:
+def autocorrelated(fact: Follows) -> Fault | None:
     followed = [
         f"{name} (Mantel r = {r:.2f})"
         for name, r in fact.r.items()
@@ -32,53 +32,58 @@ def autocorrelated(fact: Follows) -> str | None:
     if not followed:
         return None
     place = f" {fact.place}" if fact.place else ""
-    return (
-        f"{fact.predictor} follows {' and '.join(followed)}{place}. Genomes are then not "
-        "exchangeable, and a Mantel test rejects too often, even when it controls for this. "
-        "Permute within regions or clades, with `strata`, or read r as a description only."
+    return Fault(
+        f"{fact.predictor} follows {' and '.join(followed)}{place}, so neighbours are not "
+        "exchangeable, and a Mantel test rejects too often even when it controls for this.",
+        "Permute within regions or clades, with `strata`; or report r alone, with `mode: "
+        "descriptive`.",
     )
 
 
 @rule("shared-components", "blocks", SharedComponents)
-def shared_components(fact: SharedComponents) -> str | None:
+def shared_components(fact: SharedComponents) -> Fault | None:
     if not fact.shared:
         return None
     if fact.covariate:
-        return (
-            f"The covariate {fact.first} is part of {fact.second}: they share {listed(fact.shared, 5)}. "
-            "Controlling for it removes the quantity being studied, and can create a correlation. "
-            "Leave it out of `given`."
+        return Fault(
+            f"The covariate {fact.first} shares {listed(fact.shared, 5)} with {fact.second}, "
+            "so controlling for it removes the quantity being studied, and can create a "
+            "correlation.",
+            "Leave it out of `given`.",
         )
-    return (
-        f"{fact.first} and {fact.second} both contain {listed(fact.shared, 5)}, so they go together "
-        f"by construction. {fact.repair}"
+    return Fault(
+        f"{fact.first} and {fact.second} both contain {listed(fact.shared, 5)}, so they go "
+        "together by construction.",
+        fact.repair,
     )
 
 
 @rule("predicted-phenotype", "cautions", Predicted)
-def predicted_phenotype(fact: Predicted) -> str | None:
+def predicted_phenotype(fact: Predicted) -> Fault | None:
     if not fact.columns:
         return None
-    return (
+    return Fault(
         f"In {fact.dataset}, {listed(fact.columns, 5)} {'were' if fact.columns[1:] else 'was'} "
-        "predicted, not measured, so the result may only reflect what the prediction was made from. "
-        "Repeat it on measurements."
+        "predicted, not measured, so the result may only reflect what the prediction was made "
+        "from.",
+        "Repeat it on measurements.",
     )
 
 
 @rule("incomparable", "cautions", ArmPipelines)
-def incomparable_arms(fact: ArmPipelines) -> str | None:
+def incomparable_arms(fact: ArmPipelines) -> Fault | None:
     if set(fact.cases) == set(fact.controls):
         return None
-    return (
+    return Fault(
         f"The cases' values come from {listed(fact.cases) or 'no declared pipeline'}, and the "
-        f"controls' from {listed(fact.controls) or 'no declared pipeline'}. The difference may be the "
-        "pipelines'. Put both groups through one."
+        f"controls' from {listed(fact.controls) or 'no declared pipeline'}, so the difference "
+        "may be the pipelines'.",
+        "Put both groups through one pipeline.",
     )
 
 
 @rule("incomparable", "cautions", Stated)
-def incomparable(stated: Stated) -> str | None:
+def incomparable(stated: Stated) -> Fault | None:
     if len({reading.analysis for reading in stated.evidence}) < 2:
         return None
     for left, right in _compared(stated):
@@ -86,10 +91,11 @@ def incomparable(stated: Stated) -> str | None:
             _magnitudes(stated, left), _magnitudes(stated, right)
         ):
             if a.analysis != b.analysis and (difference := _difference(first, second)):
-                return (
-                    f"The claim compares {a.name} with {b.name}, but {difference}. The gap may be "
-                    "the pipelines'. Put both through one; if they were, give the datasets the same "
-                    "`pipeline`."
+                return Fault(
+                    f"The claim compares two magnitudes, but {difference}, so the gap may be "
+                    "the pipelines'.",
+                    f"Put {a.name} and {b.name} through one pipeline; if they were, give the "
+                    "datasets the same `pipeline`.",
                 )
     return None
 

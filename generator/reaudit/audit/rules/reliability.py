@@ -1,6 +1,6 @@
 """Rules on how far a result can be relied on."""
 
-from reaudit.audit.rules import rule
+from reaudit.audit.rules import UNITS, Fault, rule
 from reaudit.errors import listed
 from reaudit.results.facts.design import Grouped
 from reaudit.results.facts.reliability import (
@@ -23,65 +23,74 @@ _PARTIAL_REPAIRS = {
 
 
 @rule("unstable", "cautions", GroupsResampled)
-def unstable_group(fact: GroupsResampled) -> str | None:
+def unstable_group(fact: GroupsResampled) -> Fault | None:
     if fact.jaccard >= LEAST_JACCARD:
         return None
-    return (
-        f"Group {fact.group} does not come back when subjects are resampled: its Jaccard index is "
-        f"{fact.jaccard:.2f}. Try fewer groups, or let a range of k decide whether there are any."
+    return Fault(
+        f"Group {fact.group} does not come back when the {UNITS} are resampled: its Jaccard "
+        f"index is {fact.jaccard:.2f}.",
+        "Try fewer groups, or let a range of k decide whether there are any.",
+        f"group {fact.group}",
     )
 
 
 @rule("unstable", "cautions", GroupsReseeded)
-def unstable_fit(fact: GroupsReseeded) -> str | None:
+def unstable_fit(fact: GroupsReseeded) -> Fault | None:
     if fact.ari >= LEAST_ARI:
         return None
-    return (
-        f"Another seed gives other groups: fits agree at an adjusted Rand index of {fact.ari:.2f}. "
-        "Use more `starts`, or fewer groups."
+    return Fault(
+        f"Another seed gives other groups: fits agree at an adjusted Rand index of {fact.ari:.2f}.",
+        "Use more `starts`, or fewer groups.",
     )
 
 
 @rule("unstable", "cautions", FeatureResampled)
-def unstable_feature(fact: FeatureResampled) -> str | None:
+def unstable_feature(fact: FeatureResampled) -> Fault | None:
     if fact.frequency >= LEAST_FREQUENCY:
         return None
-    return (
-        f"{fact.feature} is significant in only {fact.frequency:.0%} of resamples of the subjects. "
-        "Confirm it in more subjects."
+    return Fault(
+        f"{fact.feature} is significant in only {fact.frequency:.0%} of resamples of the {UNITS}.",
+        f"Confirm it in more {UNITS}.",
+        fact.feature,
     )
 
 
 @rule("uncalibrated", "cautions", Grouped)
-def partial_repair(fact: Grouped) -> str | None:
+def partial_repair(fact: Grouped) -> Fault | None:
     if fact.strata in _PARTIAL_REPAIRS and (fact.shared_features or fact.same_measurements):
-        return f"{_PARTIAL_REPAIRS[fact.strata]} Use `strata: guarded`."
+        return Fault(
+            _PARTIAL_REPAIRS[fact.strata],
+            "Use `strata: guarded`.",
+        )
     return None
 
 
 @rule("uncalibrated", "cautions", Procedure)
-def compositional_scale(fact: Procedure) -> str | None:
+def compositional_scale(fact: Procedure) -> Fault | None:
     if fact.scale != "clr":
         return None
-    return (
-        "On the CLR scale, a change in some features shifts all the others, and even a feature that "
-        "is absent everywhere can look changed. Confirm the result with the default method and scale."
+    return Fault(
+        "On the CLR scale, a change in some features shifts all the others, and even a "
+        "feature that is absent everywhere can look changed.",
+        "Confirm the result with the default method and scale.",
     )
 
 
 @rule("uncalibrated", "cautions", Calibrated)
-def measured_error(fact: Calibrated) -> str | None:
+def measured_error(fact: Calibrated) -> Fault | None:
     if fact.fdr <= 2 * fact.alpha or fact.low <= fact.alpha:
         return None
-    return (
-        f"With {fact.scenario} planted in these samples, {fact.fdr:.0%} of this design's discoveries "
-        f"are false, not {fact.alpha:.0%}. Use a design that the calibration shows to hold."
+    return Fault(
+        f"With {fact.scenario} planted in these samples, {fact.fdr:.0%} of this design's "
+        f"discoveries are false, not {fact.alpha:.0%}.",
+        "Use a design that the calibration shows to hold.",
     )
 
 
 @rule("shared-evidence", "cautions", SharedEvidence)
-def shared_evidence(fact: SharedEvidence) -> str:
-    return (
-        f"{listed(fact.analyses)} use the same subjects in the same groups, so they are one line of "
-        "evidence and share any bias. Count `n_independent`, or add evidence from other subjects."
+def shared_evidence(fact: SharedEvidence) -> Fault:
+    return Fault(
+        f"{listed(fact.analyses)} use the same {UNITS} in the same groups, so they are one "
+        "line of evidence and share any bias.",
+        f"Count `n_independent`, or add evidence from other {UNITS}.",
     )

@@ -1,8 +1,9 @@
 """Facts about what the outcome chose, and about data that is meant to be independent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reaudit.results.facts import Fact
+from reaudit.results.facts import Fact, ValuePath
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,3 +46,14 @@ class LabelDefined(Fact):
     inputs: str
     evidence: str
     repair: str = "Define the label from something else."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reads(Fact):
+    """These values were made from those under `paths` in the analysis `source`.
+
+    They inherit the flags on those values, and are naive if those are.
+    """
+
+    source: str
+    paths: Sequence[ValuePath]
