@@ -61,6 +61,33 @@ healthy:
   study: [study_name, country]
   where: {disease: Health}
 
+crohns:
+  description: >-
+    Four gut cohorts with Crohn's disease (CD), ulcerative colitis (UC) and healthy controls (HC), as
+    Kraken 2 proportions of GTDB species. Each person gave one sample.
+  credit: >-
+    Franzosa et al. 2019, He et al. 2017, Weng et al. 2019 and Yan et al. 2023, as profiled by
+    mengjx855; no licence is stated.
+  table:
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/FranzosaEA_2018.kk2.s.bz2
+      sha256: b60cc3123b2dc769dbfcf0dd3a18dcdd17b8edf1645dbb9640fce4d74e535958
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/HeQ_2017.kk2.s.bz2
+      sha256: 61b8157820f76d1176f8d43beddd21e626b6992853f5be22fa339937e539299b
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/WengY_2019.kk2.s.bz2
+      sha256: cb3829c4dd1f584d1e05847bf463e8060c2470386f1de8d2014ab0dc6c4b27d3
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/YanQ_2023c.kk2.s.bz2
+      sha256: c7051dc59fc6be483ee8e8788f9d69b37aa66be93ef489805379e38ae9ad1092
+  metadata:
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/FranzosaEA_2018.sample_group.bz2
+      sha256: 42bd89c06681ae069fd7da75990a0a4bee70c536c234f39e826d27146996b123
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/HeQ_2017.sample_group.bz2
+      sha256: 29c351b8ea8822248c372d31a957c91460405eb7a0d0dcc0a664e759d39a30c3
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/WengY_2019.sample_group.bz2
+      sha256: b95ab5e83684876cf4cd2c187aae5380370851c6d5a6d2cf20ee5aaf0454f860
+    - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/YanQ_2023c.sample_group.bz2
+      sha256: 217c3563a296c1dae98a86232882d683e97a0dae8fddb2da332cb2292bcfb12a
+  study: file
+
 hmp2:
   description: Species profiles from the HMP2 cohort. Many of its samples are also in `ibd`.
   credit: &hmp2-credit Lloyd-Price et al. 2019, as distributed with bioBakery (MIT).

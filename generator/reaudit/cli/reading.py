@@ -60,6 +60,9 @@ def kinds_command(
     _columns({key: f"{meaning} ({default})" for key, default, meaning in parameters(kind(name))})
     typer.echo("\nResults")
     _columns(dict(kind(name).results))
+    if figures := kind(name).figures:
+        typer.echo('\nFigures, as in chart(ANALYSIS, "FIGURE")')
+        _columns({figure: about.shows for figure, about in figures.items()})
 
 
 @command("schema")

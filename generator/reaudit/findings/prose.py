@@ -5,7 +5,7 @@ the author's Markdown. A mapping is one of:
 
     {"value": text, "analyses": ["finding/analysis", ...]}
     {"link": "finding" or "finding/id", "section": "claims" or the like, "label": text}
-    {"chart": "finding/analysis"}
+    {"chart": "finding/analysis"}, and where they are given: "figure", "title" and "chosen"
     {"table": dotted name, "analysis": ..., "rows": [index values to keep], "top": n or None}
 """
 
@@ -20,6 +20,7 @@ from reaudit.findings.expressions import Scope, parse
 from reaudit.findings.finding import Finding
 from reaudit.findings.lookups import Missing, Place, Reading
 from reaudit.findings.project import SECTIONS, Project, require_published
+from reaudit.kinds import kind
 from reaudit.results.text import show
 
 Part = str | dict[str, Any]
@@ -126,7 +127,7 @@ def _placeholder(code: str, scope: Scope, filled: Filled, *, figures: bool) -> P
     if isinstance(tree, ast.Call) and getattr(tree.func, "id", "") in ("chart", "table"):
         if not figures:
             raise InputError("charts and tables belong in the prose, below the front matter")
-        return _figure(tree, scope)
+        return (_chart if getattr(tree.func, "id", "") == "chart" else _table)(tree, scope)
     result = scope.evaluate(tree)
     filled.evidence |= result.evidence
     value = result.value
@@ -146,23 +147,49 @@ def _placeholder(code: str, scope: Scope, filled: Filled, *, figures: bool) -> P
     return {"value": text, "analyses": sorted({reading.analysis for reading in readings})}
 
 
-def _figure(call: ast.Call, scope: Scope) -> Part:
-    top = {k.arg: getattr(k.value, "value", None) for k in call.keywords}
-    is_chart = getattr(call.func, "id", "") == "chart"
-    usage = (
-        "chart(ANALYSIS)" if is_chart else "table(ANALYSIS.TABLE) or table(ANALYSIS.TABLE, top=10)"
+def _chart(call: ast.Call, scope: Scope) -> Part:
+    usage = InputError(
+        'write chart(ANALYSIS), chart(ANALYSIS, "FIGURE") or chart(ANALYSIS, "FIGURE", title="TEXT")'
     )
+    names = [getattr(argument, "value", None) for argument in call.args[1:]]
+    settings: dict[Any, Any] = {k.arg: getattr(k.value, "value", None) for k in call.keywords}
+    texts = [*names, *settings, *settings.values()]
+    if len(call.args) not in (1, 2) or not all(isinstance(t, str) and t.strip() for t in texts):
+        raise usage
+    place = scope.evaluate(call.args[0]).value
+    if isinstance(place, Missing):
+        return _not_shown(place)
+    if not isinstance(place, Place) or place.path:
+        raise usage
+    part: dict[str, Any] = {"chart": place.analysis}
+    if title := settings.pop("title", None):
+        part["title"] = title
+    if names:
+        figures = kind(place.record.kind).figures
+        if names[0] not in figures:
+            raise InputError(unknown("figure", names[0], figures, f"the kind {place.record.kind}"))
+        figures[names[0]].require_choices(place.record, settings)
+        part["figure"] = names[0]
+    elif settings:
+        raise usage
+    return part | ({"chosen": settings} if settings else {})
+
+
+def _table(call: ast.Call, scope: Scope) -> Part:
+    usage = InputError("write table(ANALYSIS.TABLE) or table(ANALYSIS.TABLE, top=10)")
+    top = {k.arg: getattr(k.value, "value", None) for k in call.keywords}
     if len(call.args) != 1 or any(
-        is_chart or k != "top" or type(n) is not int or n < 1 for k, n in top.items()
+        k != "top" or type(n) is not int or n < 1 for k, n in top.items()
     ):
-        raise InputError(f"write {usage}")
-    result = scope.evaluate(call.args[0])
-    if isinstance(result.value, Missing):
-        return {"value": f"(Not shown: {result.value.reason})", "analyses": []}
-    place = result.value
-    if is_chart and isinstance(place, Place) and not place.path:
-        return {"chart": place.analysis}
-    if not is_chart and isinstance(place, Place) and (table := place.table()):
+        raise usage
+    place = scope.evaluate(call.args[0]).value
+    if isinstance(place, Missing):
+        return _not_shown(place)
+    if isinstance(place, Place) and (table := place.table()):
         rows = list(place.path[table[0].count(".") + 1 :])
         return {"table": table[0], "analysis": place.analysis, "rows": rows, "top": top.get("top")}
-    raise InputError(f"write {usage}")
+    raise usage
+
+
+def _not_shown(missing: Missing) -> Part:
+    return {"value": f"(Not shown: {missing.reason})", "analyses": []}

@@ -92,7 +92,9 @@ def _part(wiki: Wiki, part: dict[str, Any]) -> str:
         owner, _, own = part["link"].partition("/")
         return f"[{escape(part['label'])}](../{owner}/report.md{'#' * bool(own)}{own.lower()})"
     if "chart" in part:
-        return f"(The site has a chart of {part['chart']}.)"
+        which = f"the figure “{part['figure']}”" if "figure" in part else "a chart"
+        title = f": {escape(part['title'])}" if "title" in part else ""
+        return f"(The site has {which} of {part['chart']}{title}.)"
     grid = wiki.grid(part["analysis"], part["table"], part["rows"], part["top"])
     label = "Simulated data:\n\n" if wiki.record(part["analysis"]).lineage.simulated else ""
     return f"\n{label}{table(grid)}\n"

@@ -9,6 +9,9 @@ from reaudit.results.facts import Fact, ValuePath
 Level = Literal["blocks", "cautions", "note"]
 Tag = Literal["p", "discoveries", "call", "low", "high", "score", "chance", "size"]
 
+# The parts of a record that are stored only where they hold something.
+_OPTIONAL = ("figures", "points")
+
 # What a value's name says about it, unless the lineage says otherwise.
 _TAGS: dict[str, Tag] = {
     "p": "p",
@@ -95,6 +98,9 @@ class Result:
     sentence or two of plain text, and `notes` say why values are missing. `private` is plain data
     for downstream analyses: it may hold sample ids, and never leaves the local cache. Its
     "samples" lists those whose outcome the analysis saw.
+
+    Only figures read the last two. `figures` holds plain aggregates, such as boxes. `points` holds
+    DataFrames indexed by sample, which are stored, without their ids, only if the dataset allows it.
     """
 
     values: Mapping[str, Any]
@@ -102,6 +108,8 @@ class Result:
     summary: str
     notes: Sequence[str] = ()
     private: Mapping[str, Any] = field(default_factory=dict)
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    points: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,8 @@ class Record:
     summary: str = ""
     notes: Sequence[str] = ()
     problem: str | None = None
+    figures: dict[str, Any] = field(default_factory=dict)
+    points: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         """A table's rows, each with its index and its columns; none if there is no such table."""
@@ -138,10 +148,12 @@ class Record:
 
     def to_plain(self) -> dict[str, Any]:
         plain = {f.name: getattr(self, f.name) for f in fields(self)}
+        plain = {name: part for name, part in plain.items() if part or name not in _OPTIONAL}
         return plain | {"lineage": self.lineage.to_plain()}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
+        plain = {name: {} for name in _OPTIONAL} | plain
         own = {f.name: plain[f.name] for f in fields(cls)}
         own["tables"] = {
             name: {"index": layout["index"], "columns": layout["columns"]}

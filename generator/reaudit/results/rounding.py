@@ -30,7 +30,10 @@ def to_record(kind: str, key: str, params: dict[str, Any], result: Result) -> Re
 
     values = convert(result.values, "")
     lineage = Lineage.from_plain(plain(result.lineage.to_plain()))
-    return Record(kind, key, params, values, tables, lineage, result.summary, list(result.notes))
+    notes, figures = list(result.notes), plain(result.figures)
+    return Record(
+        kind, key, params, values, tables, lineage, result.summary, notes, figures=figures
+    )
 
 
 def plain(value: Any) -> Any:

@@ -1,9 +1,10 @@
 """Chart specs and the script that draws them, each made once and kept in the local cache."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from reaudit.disk import digest, write_if_changed
 from reaudit.kinds import kind
@@ -11,24 +12,44 @@ from reaudit.results.records import Record
 from reaudit.runner.cache import code_hash
 
 
-def chart_spec(record: Record, cache: Path) -> bytes | None:
-    """A record's chart as Vega-Lite JSON, or None if it has none."""
+def chart_spec(record: Record, cache: Path, part: Mapping[str, Any] | None = None) -> bytes | None:
+    """A record's chart as Vega-Lite JSON, or None if it has none.
+
+    `part` is the piece of prose that asks for it, and may name a figure, its choices and a title.
+    """
     if record.key is None:
         return None
+    asked = {key: value for key, value in (part or {}).items() if key != "chart"}
 
     def make() -> str:
-        chart = kind(record.kind).chart(record)
+        chart = _drawn(record, asked)
         spec = chart and chart.to_dict(validate=False)
+        if spec and "title" in asked:
+            _retitle(spec, asked["title"])
         if spec and record.lineage.simulated:
-            title = spec.get("title", "")
-            spec["title"] = (
-                {"text": title, "subtitle": "Simulated data"} if title else "Simulated data"
-            )
+            title = spec.get("title", {"text": ""})
+            title = title if isinstance(title, dict) else {"text": title}
+            notes = ". ".join(filter(None, ["Simulated data", title.get("subtitle")]))
+            spec["title"] = title | {"subtitle": notes} if title["text"] else notes
         return json.dumps(spec)
 
-    name = digest([record.to_plain(), code_hash(), metadata.version("altair")])[:24]
+    name = digest([record.to_plain(), asked, code_hash(), metadata.version("altair")])[:24]
     spec = _kept(cache / f"{name}.json", make)
     return None if spec == b"null" else spec
+
+
+def _drawn(record: Record, asked: Mapping[str, Any]) -> Any:
+    drawer = kind(record.kind)
+    if "figure" in asked:
+        return drawer.figures[asked["figure"]].draw(record, **asked.get("chosen", {}))
+    return drawer.chart(record)
+
+
+def _retitle(spec: dict[str, Any], text: str) -> None:
+    """Replace a lone panel's title, keeping its note; several panels get one title over theirs."""
+    panel = spec["vconcat"][0] if len(spec.get("vconcat", ())) == 1 else spec
+    own = panel.get("title")
+    panel["title"] = (own if isinstance(own, dict) else {}) | {"text": text}
 
 
 def vega_script(cache: Path) -> bytes:

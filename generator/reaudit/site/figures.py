@@ -1,8 +1,10 @@
 """What the site makes from each record, kept from one rebuild to the next while the record stands."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from reaudit.report.wiki import Grid, Wiki
 from reaudit.results.records import Record
@@ -12,15 +14,17 @@ from reaudit.site.charts import chart_spec
 
 @dataclass
 class Figures:
-    """One record's chart, downloads, and the parts of its tables that pages show."""
+    """One record's charts, downloads, and the parts of its tables that pages show."""
 
     record: Record
     cache: Path
     grids: dict[tuple[object, ...], Grid] = field(default_factory=dict)
+    charts: dict[str, bytes | None] = field(default_factory=dict)
 
-    @cached_property
-    def chart(self) -> bytes | None:
-        return chart_spec(self.record, self.cache)
+    def chart(self, part: Mapping[str, Any]) -> bytes | None:
+        if (key := repr(part)) not in self.charts:
+            self.charts[key] = chart_spec(self.record, self.cache, part)
+        return self.charts[key]
 
     @cached_property
     def downloads(self) -> dict[str, bytes]:

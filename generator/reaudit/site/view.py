@@ -98,9 +98,9 @@ class View:
     def prose(self, finding: str, parts: Sequence[Part]) -> Markup:
         return Markup(words_html(parts, self._part, lambda path: self._locate(finding, path)))
 
-    def chart(self, analysis: str) -> str | None:
-        """The name of an analysis's chart among the assets."""
-        if (spec := self.figures[analysis].chart) is None:
+    def chart(self, part: Mapping[str, Any]) -> str | None:
+        """The name among the assets of the chart that a piece of prose asks for."""
+        if (spec := self.figures[part["chart"]].chart(part)) is None:
             return None
         name = digest(spec.decode())[:16]
         self.assets[f"{ASSETS}/charts/{name}.json"] = spec

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
+from reaudit.kinds.base.figures import Figure
 from reaudit.kinds.base.parameters import DatasetName, Selector, Strict
 from reaudit.results.records import Lineage, Record, Result
 
@@ -26,6 +27,8 @@ class Kind(Strict):
     # Raise it when the same input gives other values: stored results then count as out of date.
     version: ClassVar[int] = 1
     results: ClassVar[Mapping[str, str]] = {}
+    # What a finding can draw by name, beside the chart.
+    figures: ClassVar[Mapping[str, Figure]] = {}
     # True where most of the time goes to `methods.repeats.repeat`, which then gets all the workers.
     parallel: ClassVar[bool] = False
 
