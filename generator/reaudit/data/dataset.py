@@ -84,6 +84,12 @@ class Dataset:
         return {"subject": self.subject, "study": self.study}
 
     @property
+    def declared(self) -> dict[str, Any]:
+        """What a Python function must be told of this dataset, beside its table and metadata."""
+        kinds = {"categorical": sorted(self.categorical), "numeric": sorted(self.numeric)}
+        return {"subject": self.subject, "study": self.study, "block": self.block, **kinds}
+
+    @property
     def subjects(self) -> pd.Series:
         """Who gave each sample. With no `subject`, each sample is its own."""
         with under("subject"):

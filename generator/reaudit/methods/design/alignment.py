@@ -17,6 +17,9 @@ def align(
     metadata: pd.DataFrame | None = None,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
 ) -> Dataset:
     """Sort samples and features by id. Samples with no metadata, subject or study are counted."""
     if metadata is None:
@@ -32,7 +35,15 @@ def align(
     described = metadata.index.get_indexer(table.index) >= 0
     if not described.all() or not described.any():
         _require_match(table.index, metadata.index)
-    data = Dataset(table, metadata.reindex(table.index), _names(subject), _names(study))
+    data = Dataset(
+        table,
+        metadata.reindex(table.index),
+        _names(subject),
+        _names(study),
+        block=_names(block),
+        categorical=frozenset(_names(categorical)),
+        numeric=frozenset(_names(numeric)),
+    )
     data = data.keep(described, "no metadata")
     data = data.keep(data.subjects.notna(), "no subject")
     return data.keep(data.studies.notna(), "no study")

@@ -1,0 +1,145 @@
+"""What every kind with a study design shares: its parameters, and the facts of that design."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field, model_validator
+
+from reaudit.errors import InputError, under
+from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
+from reaudit.kinds.base.groups import resolve_groups
+from reaudit.kinds.base.parameters import Selector, Several, Strict
+from reaudit.kinds.ecotypes import EcotypesName
+from reaudit.results.facts import Fact, ValuePath
+from reaudit.results.facts.testing import Designed, Family
+from reaudit.results.records import Lineage
+
+if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
+    from reaudit.methods.design.design import Design
+    from reaudit.methods.stats.family import TestFamily
+
+# Only the wording depends on these.
+_PLURALS = {"mouse": "mice", "mice": "mice", "species": "species", "family": "families"} | {
+    noun: f"{noun}s"
+    for noun in (
+        *("animal", "genome", "infant", "isolate", "module", "participant", "patient", "plant"),
+        *("strain", "cage", "household", "litter", "plot", "site", "tank"),
+    )
+}
+
+
+class OfGroups(Strict):
+    groups: EcotypesName
+
+
+class Change(Strict):
+    before: Selector = Field(alias="from")
+    to: Selector
+
+
+class OnOutcome(OnData):
+    """A kind that compares samples by an outcome, in whatever design the dataset has."""
+
+    case: Selector | None = Field(None, description="Selects the cases.")
+    control: Selector | None = Field(None, description="Selects the controls.")
+    outcome: OfGroups | str | None = Field(
+        None,
+        description="In place of `case` and `control`: a column of numbers or of levels, or "
+        "`{groups: ANALYSIS}` for ecotypes.",
+    )
+    reference: str | None = Field(
+        None, description="The base level of `outcome`; by default the largest."
+    )
+    change: Change | None = Field(
+        None, description="`from` and `to` select two times. Compares each subject's change."
+    )
+    covariates: Several[str] = Field([], description="Columns to adjust for.")
+
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        if [self.case, self.control].count(None) != (0 if self.outcome is None else 2):
+            raise InputError("give either `outcome`, or both `case` and `control`")
+        return self
+
+    def design_arguments(self, data: Dataset, inputs: Inputs) -> dict[str, Any]:
+        """The keyword arguments that say a Python function's design."""
+        outcome: Any = self.outcome
+        if isinstance(outcome, OfGroups):
+            with under("outcome"):
+                outcome = resolve_groups(outcome.groups, data, inputs)[0].labels
+        own = {"case", "control", "reference", "change", "covariates"}
+        return {**data.declared, **self.model_dump(include=own, by_alias=True), "outcome": outcome}
+
+
+def designed_lineage(
+    design: Design,
+    data: Dataset,
+    *others: Dataset,
+    about: Sequence[ValuePath] = ((),),
+    facts: Sequence[Fact] = (),
+    noun: str | None = None,
+    **more: Any,
+) -> Lineage:
+    """The lineage of an analysis of `data` under `design`. `about` lists the values that rest on it."""
+    return lineage_of(
+        data.only(design.samples[design.used]) if design.used.any() else data.only(design.samples),
+        *others,
+        outcome=list(design.outcome.columns) if design.outcome else [],
+        facts=[*design_facts(design, data, about, noun), *facts],
+        **more,
+    )
+
+
+def design_facts(
+    design: Design, data: Dataset, about: Sequence[ValuePath], noun: str | None = None
+) -> Iterator[Fact]:
+    """Every kind's facts on its design. `data` is the kind's dataset, with its own exclusions."""
+    import numpy as np
+
+    from reaudit.methods.design.sketch import sample_hashes, sketch
+
+    used, outcome, traits = design.used, design.outcome, design.traits
+    noun = noun or _noun(data.subject, "subjects" if data.subject else "samples")
+    table = data.table.loc[design.samples[used]].select_dtypes("number")
+    yield Designed(
+        about=about,
+        n_samples=int(used.sum()),
+        n_subjects=design.n_subjects,
+        n_units=len(np.unique(design.units.of_sample[used])),
+        n_studies=len(np.unique(design.study[used])),
+        noun=noun,
+        unit=_noun(data.block, "blocks") if "clustered" in traits else noun,
+        traits=traits,
+        outcome=list(outcome.columns) if outcome else [],
+        reference=outcome.levels[0] if outcome and outcome.levels else None,
+        subjects=dict(zip(outcome.levels, design.subjects_per_level, strict=True))
+        if outcome
+        else {},
+        coding=dict(design.coding),
+        left_out=samples_left_out(design, data),
+        smallest_p=design.smallest_p,
+        sketch=sketch(sample_hashes(table.index, table.to_numpy())) if table.shape[1] > 2 else [],
+    )
+
+
+def samples_left_out(design: Design, data: Dataset) -> dict[str, int]:
+    """By reason, over the dataset's stage and the method's."""
+    from reaudit.methods.design.design import ONE_ARM
+
+    unused = {ONE_ARM: int((~design.used).sum())} if not design.used.all() else {}
+    return dict(sorted(left_out(data.left_out, design.left_out, unused).items()))
+
+
+def family_fact(about: Sequence[ValuePath], family: TestFamily) -> Family:
+    return Family(
+        about=about, n_tests=family.n_tests, alpha=family.alpha, smallest_p=family.smallest_p
+    )
+
+
+def _noun(columns: Sequence[str], otherwise: str) -> str:
+    words = (word for name in columns for word in re.findall("[a-z]+", name.lower()))
+    return next((_PLURALS[word] for word in words if word in _PLURALS), otherwise)
