@@ -12,6 +12,7 @@ from reaudit.methods import simulate_cohorts
 
 SIMULATED = "demo: {simulate: {model: cohorts, subjects: 20, features: 30, effect: 3, seed: 1}}\n"
 ARMS = "case: {diagnosis: case}, control: {diagnosis: control}"
+CLEAN = "groups: none, chosen_from: none, unit: subject, studies: within"
 ACROSS = f"across: {{kind: differential_abundance, data: demo, {ARMS}}}"
 
 

@@ -26,7 +26,15 @@ class InputError(ValueError):
 
 
 class AnalysisError(RuntimeError):
-    """Valid input on which an analysis has no answer. The message is published: it has no ids."""
+    """Valid input on which an analysis has no answer. The message is published: it has no ids.
+
+    `details`, such as what a program printed, are for the terminal only. A failure that has them
+    may lie with the machine, so it is tried again in the next run.
+    """
+
+    def __init__(self, message: str, *, details: str | None = None) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 class MachineError(OSError):

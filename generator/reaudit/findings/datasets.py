@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from reaudit.errors import InputError
-from reaudit.kinds.base.parameters import DatasetName, Selector, Several, Strict
+from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Selector, Several, Strict
 
 Rank = Literal["kingdom", "phylum", "class", "order", "family", "genus", "species", "strain"]
 
@@ -60,7 +60,21 @@ class Join(Strict):
     on: Several[str] = []
 
 
-_ORIGINS = ("table", "distances", "tree", "annotation", "origin", "simulate")
+class ResultTable(Strict):
+    """An analysis's table, written FINDING/ANALYSIS.TABLE."""
+
+    analysis: AnalysisName
+    table: str
+
+
+def _result(given: Any) -> Any:
+    analysis, _, table = str(given).partition(".")
+    if "/" not in analysis or not table:
+        raise InputError(f'write FINDING/ANALYSIS.TABLE, not "{given}"')
+    return {"analysis": analysis, "table": table}
+
+
+_ORIGINS = ("table", "distances", "tree", "annotation", "origin", "simulate", "result")
 # Keys that describe a file, and the keys that may name it.
 _NEEDS = {
     "metadata": ("table", "distances", "tree"),
@@ -86,6 +100,8 @@ class DatasetSpec(Strict):
     annotation: Files = []
     origin: Several[DatasetName] = Field([], alias="from")
     simulate: dict[str, Any] | None = None
+    result: Annotated[ResultTable, BeforeValidator(_result)] | None = None
+    columns: Several[AnalysisName] = []
     metadata: Annotated[Metadata, BeforeValidator(_metadata)] | None = None
     id: Several[str] = []
     samples: Literal["rows", "columns"] | None = None
@@ -125,8 +141,12 @@ class DatasetSpec(Strict):
     def _one_origin(self) -> Self:
         if sum(bool(getattr(self, name)) for name in _ORIGINS) != 1:
             raise InputError(
-                "a dataset needs exactly one of `table`, `distances`, `tree`, `annotation`, `from` "
-                "and `simulate`"
+                "a dataset needs exactly one of `table`, `distances`, `tree`, `annotation`, `from`, "
+                "`result` and `simulate`"
+            )
+        if self.columns and not self.origin:
+            raise InputError(
+                "`columns` adds to another dataset; name it in `from`", key=("columns",)
             )
         for name, sources in _NEEDS.items():
             if getattr(self, name) not in (None, []) and not any(getattr(self, s) for s in sources):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 from reaudit.errors import InputError, nearest, require_choice, unknown
 from reaudit.findings.datasets import DatasetSpec
@@ -12,20 +13,24 @@ from reaudit.findings.finding import Finding, read_finding
 from reaudit.findings.source import Source, parse_yaml, read_text
 from reaudit.kinds import kind, kind_names
 from reaudit.kinds.base import Kind
-from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Names, references
+from reaudit.kinds.base.parameters import SAMPLES, AnalysisName, DatasetName, Names, references
 
 SECTIONS = ("claims", "tensions", "directions", "objections", "analyses")
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """`results` lists the tables, as (analysis, table), that its datasets are made from."""
+
     finding: Finding
     name: str
     params: Kind
+    results: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def upstream(self) -> list[str]:
-        return sorted({str(name) for _, name in references(self.params, AnalysisName)})
+        named = {str(name) for _, name in references(self.params, AnalysisName)}
+        return sorted(named.union(analysis for analysis, _ in self.results))
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -106,8 +111,9 @@ def read_project(root: Path) -> Project:
                     f"{first} has the same id; rename one", where=f"{finding.source.name}:1"
                 )
             findings[finding.id] = finding
-    datasets_file, datasets = _datasets(root)
-    return Project(root, datasets_file, datasets, findings, _analyses(findings, datasets))
+    kinds = _kinds(findings)
+    datasets_file, datasets = _datasets(root, kinds)
+    return Project(root, datasets_file, datasets, findings, _analyses(findings, datasets, kinds))
 
 
 def in_order(
@@ -125,14 +131,23 @@ def dataset_needs(spec: DatasetSpec) -> list[str]:
     return [str(name) for _, name in references(spec, DatasetName)]
 
 
-def _datasets(root: Path) -> tuple[Source, dict[str, DatasetSpec]]:
+def results_behind(name: str, datasets: Mapping[str, DatasetSpec]) -> set[tuple[str, str]]:
+    """Each (analysis, table) that a dataset is made from, directly or through other datasets."""
+    spec = datasets[name]
+    own = {(str(analysis), SAMPLES) for analysis in spec.columns}
+    if spec.result:
+        own.add((str(spec.result.analysis), spec.result.table))
+    return own.union(*(results_behind(other, datasets) for other in dataset_needs(spec)))
+
+
+def _datasets(root: Path, kinds: Mapping[str, str]) -> tuple[Source, dict[str, DatasetSpec]]:
     name = "findings/datasets.yml"
     if not (root / name).exists() and (root / "findings/datasets.yaml").exists():
         raise InputError("rename this file to datasets.yml", where="findings/datasets.yaml:1")
     source = parse_yaml(read_text(root / name, name) if (root / name).exists() else "", name)
     if not isinstance(source.data, dict):
         raise source.error("this file must map each dataset's name to its description")
-    names = Names("", source.data, {})
+    names = Names("", source.data, kinds)
     specs = {
         n: source.validate(DatasetSpec, spec, n, context=names) for n, spec in source.data.items()
     }
@@ -140,12 +155,13 @@ def _datasets(root: Path) -> tuple[Source, dict[str, DatasetSpec]]:
     return source, {n: specs[n] for n in order}
 
 
-def _analyses(findings: dict[str, Finding], datasets: Collection[str]) -> dict[str, Analysis]:
-    declared = [
-        (f, name, given) for f in findings.values() for name, given in f.front.analyses.items()
-    ]
+def _declared(findings: dict[str, Finding]) -> list[tuple[Finding, str, dict[str, Any]]]:
+    return [(f, name, given) for f in findings.values() for name, given in f.front.analyses.items()]
+
+
+def _kinds(findings: dict[str, Finding]) -> dict[str, str]:
     kinds = {}
-    for finding, name, given in declared:
+    for finding, name, given in _declared(findings):
         with finding.source.at("analyses", name):
             if "kind" not in given:
                 if slip := nearest("kind", given, cutoff=0.7):
@@ -153,8 +169,14 @@ def _analyses(findings: dict[str, Finding], datasets: Collection[str]) -> dict[s
                 raise InputError("`kind` is required; `reaudit kinds` lists them")
             require_choice("kind", given["kind"], kind_names())
         kinds[f"{finding.id}/{name}"] = given["kind"]
+    return kinds
+
+
+def _analyses(
+    findings: dict[str, Finding], datasets: Mapping[str, DatasetSpec], kinds: Mapping[str, str]
+) -> dict[str, Analysis]:
     analyses = {}
-    for finding, name, given in declared:
+    for finding, name, given in _declared(findings):
         written = {key: value for key, value in given.items() if key not in ("kind", "contrast")}
         with finding.source.at("analyses", name):
             if "contrast" in given:
@@ -166,7 +188,9 @@ def _analyses(findings: dict[str, Finding], datasets: Collection[str]) -> dict[s
             params = kind(given["kind"]).model_validate(
                 written, context=Names(finding.id, datasets, kinds)
             )
-            analysis = analyses[f"{finding.id}/{name}"] = Analysis(finding, name, params)
+            named = (dataset for _, dataset in references(params, DatasetName))
+            results = tuple(sorted({r for d in named for r in results_behind(d, datasets)}))
+            analysis = analyses[f"{finding.id}/{name}"] = Analysis(finding, name, params, results)
             for other in analysis.upstream:
                 require_published(finding, findings[other.partition("/")[0]])
 

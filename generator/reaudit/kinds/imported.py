@@ -1,15 +1,27 @@
 """The kind `imported`: values and tables that another program wrote."""
 
-import json
-from typing import Annotated, Any, ClassVar, Self
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reaudit.errors import InputError, under
+from reaudit.disk import digest
+from reaudit.errors import AnalysisError, InputError, under
 from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.declared import ALL
 from reaudit.kinds.base.own_work import OwnWork
 from reaudit.kinds.base.parameters import Several, Strict
+from reaudit.results.facts.own_work import ImportedBeside
 from reaudit.results.records import Result
+
+if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
+
+_DIGITS = 12
 
 
 class TableFile(Strict):
@@ -27,6 +39,11 @@ class Imported(OwnWork):
         Annotated[str, Field(pattern=r"^\w+$")],
         Annotated[TableFile, BeforeValidator(lambda v: v if isinstance(v, dict) else {"path": v})],
     ] = Field({}, description="By name: a file whose first column is the id, or `{path:, id:}`.")
+    confirmed: str | None = Field(
+        None,
+        description="The code that `run` prints when `lineage.data` has changed and the files have "
+        "not. It says that they still hold for the data as it now is.",
+    )
 
     results: ClassVar = {"…": "The file's values, and each table under its name."}
 
@@ -42,50 +59,55 @@ class Imported(OwnWork):
         return [*filter(None, [self.values]), *(table.path for table in self.tables.values())]
 
     def run(self, inputs: Inputs) -> Result:
-        from reaudit.readers.tables import read_metadata
+        summary = "Imported: these values were made elsewhere, and are not recomputed."
+        return self.audited(self.compute(inputs), summary, inputs, list(self._dated(inputs)))
 
-        values = self._scalars(inputs) if self.values else {}
+    def compute(self, inputs: Inputs) -> dict[str, Any]:
+        from reaudit.readers.results import read_results, read_values
+
+        values = read_values(inputs.root / self.values, self.values) if self.values else {}
         for name, file in self.tables.items():
             with under("tables", name):
                 if name in values:
                     raise InputError(f'{self.values} also has a value "{name}"; rename one')
-                cells = read_metadata(inputs.root / file.path, file.path, file.id)
-            ids = file.id or list(cells.columns[:1])
-            index = (
-                [cells[column] for column in ids]
-                if len(ids) > 1
-                else cells.index.rename(ids[0] or "id")
-            )
-            values[name] = cells.set_index(index).drop(columns=ids).apply(_typed)
-        return self.audited(
-            values, "Imported: these values were made elsewhere, and are not recomputed.", inputs
-        )
+                values[name] = read_results(inputs.root / file.path, file.path, file.id)
+        return values
 
-    def _scalars(self, inputs: Inputs) -> dict[str, Any]:
-        try:
-            values = json.loads((inputs.root / str(self.values)).read_bytes())
-        except ValueError as error:
-            where = f"{self.values}:{getattr(error, 'lineno', 1)}"
-            raise InputError(f"invalid JSON: {getattr(error, 'msg', error)}", where=where) from None
-        if not isinstance(values, dict):
-            raise InputError('this must be an object, as in {"auc": 0.8}', where=f"{self.values}:1")
-        # R's jsonlite writes a single value as a list of one.
-        return {
-            key: v[0] if isinstance(v, list) and len(v) == 1 else v for key, v in values.items()
-        }
+    def _dated(self, inputs: Inputs) -> Iterator[ImportedBeside]:
+        """Note the state of the data. Refuse a file that was already there in an earlier state."""
+        if not self.lineage or not self.lineage.data:
+            return
+        state = _state(inputs.datasets[self.lineage.data])
+        # A few values may well come out the same from new data; a table will not.
+        paths = [table.path for table in self.tables.values()] or self.files()
+        files = {path: _content(inputs.root / path) for path in paths}
+        for fact in inputs.previous.lineage.facts if inputs.previous else ():
+            if isinstance(fact, ImportedBeside) and state not in (fact.data, self.confirmed):
+                for path in (path for path in files if files[path] in fact.files):
+                    raise AnalysisError(
+                        f"{self.lineage.data} has changed since {Path(path).name} was made from it. "
+                        "Make the file again; or, if the change cannot affect it, "
+                        f'add `confirmed: "{state}"`',
+                        details="",
+                    )
+        yield ImportedBeside(about=ALL, data=state, files=sorted(files.values()))
 
 
-def _typed(column: Any) -> Any:
-    """A column of text as numbers or as true and false, where every cell is one."""
-    import pandas as pd
+def _state(data: Dataset) -> str:
+    """A short digest of a dataset's ids, values and metadata, whatever files they came in."""
+    found = hashlib.sha256()
+    for table in (data.table, *(data.parts[name] for name in sorted(data.parts))):
+        numbers = table.select_dtypes("number")
+        found.update(digest([*map(str, table.index), *map(str, table.columns)]).encode())
+        # Single precision passes over the last digits, which differ between machines.
+        found.update(numbers.to_numpy("<f4").tobytes())
+    found.update(data.metadata.sort_index(axis=1).to_csv(lineterminator="\n").encode())
+    return found.hexdigest()[:_DIGITS]
 
-    for typed in (
-        pd.to_numeric(column, errors="coerce"),
-        column.str.lower().map({"true": True, "false": False}),
-    ):
-        if typed.count() == column.count():
-            return typed
-    return column
+
+def _content(path: Path) -> str:
+    """Git may change a file's line ends, which does not renew it."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:_DIGITS]
 
 
 KIND = Imported

@@ -13,9 +13,10 @@ from pydantic import Field
 
 from reaudit.errors import AnalysisError, InputError, unknown
 from reaudit.kinds.base import Inputs
-from reaudit.kinds.base.declared import word_or_name
+from reaudit.kinds.base.declared import ALL, word_or_name
 from reaudit.kinds.base.own_work import OwnWork
 from reaudit.kinds.base.parameters import DatasetName, Several
+from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Result
 
 
@@ -35,7 +36,10 @@ class Python(OwnWork):
         [], description="Other files that it imports or opens; a change reruns it."
     )
 
-    results: ClassVar = {"…": "Whatever the function returns. A bare DataFrame is `table`."}
+    results: ClassVar = {
+        "…": "Whatever the function returns. A bare DataFrame is `table`. A table named "
+        "`samples` has a row per sample, and is not published."
+    }
 
     def files(self) -> list[str]:
         """The module, with its package or its neighbours."""
@@ -47,8 +51,27 @@ class Python(OwnWork):
         ]
 
     def run(self, inputs: Inputs) -> Result:
+        arguments = self._arguments(inputs)
+        values = self._called(arguments, inputs)
+        read = [
+            Reads(
+                about=ALL,
+                source=str(self.inputs[key]),
+                paths=[[name] for name in sorted(given.read)],
+            )
+            for key, given in arguments.items()
+            if isinstance(given, _Watched) and given.read
+        ]
+        return self.audited(values, f"Computed by {self.call}.", inputs, read)
+
+    def compute(self, inputs: Inputs) -> dict[str, Any]:
+        return self._called(self._arguments(inputs), inputs)
+
+    def _arguments(self, inputs: Inputs) -> dict[str, Any]:
+        return {key: _argument(source, inputs) for key, source in self.inputs.items()}
+
+    def _called(self, arguments: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         module, _, name = self.call.partition(":")
-        arguments = {key: _argument(source, inputs) for key, source in self.inputs.items()}
         with _importing_from(inputs.root, self.files()):
             found = vars(importlib.import_module(module))
             if not callable(found.get(name)):
@@ -61,10 +84,31 @@ class Python(OwnWork):
             raise AnalysisError(
                 f"{self.call} must return a dict or a DataFrame, not {type(values).__name__}"
             )
-        tables = {
-            k: v.to_frame("value") if hasattr(v, "to_frame") else v for k, v in values.items()
-        }
-        return self.audited(tables, f"Computed by {self.call}.", inputs)
+        return {k: v.to_frame("value") if hasattr(v, "to_frame") else v for k, v in values.items()}
+
+
+class _Watched(dict[str, Any]):
+    """An analysis's values, which note those that the function reads: it inherits their flags."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__(values)
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        return super().__getitem__(name)
+
+    def __getattribute__(self, method: str) -> Any:
+        if method in ("items", "values", "copy", "pop", "popitem", "setdefault"):
+            self.read.update(self.keys())
+        return super().__getattribute__(method)
+
+    def __iter__(self) -> Iterator[str]:
+        # Without this, dict(values) and **values would copy the entries unseen.
+        return iter(self.keys())
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
 
 
 def _argument(source: str, inputs: Inputs) -> Any:
@@ -84,7 +128,7 @@ def _argument(source: str, inputs: Inputs) -> Any:
         owner[last] = rows.set_index(layout["index"])
     if "labels" in upstream.private:
         values["labels"] = pd.Series(upstream.private["labels"], name="group")
-    return values
+    return _Watched(values)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -16,9 +16,12 @@ from reaudit.data.selectors import combined
 from reaudit.disk import file_hash
 from reaudit.errors import InputError, listed, require_choice, under, unknown
 from reaudit.findings.datasets import DatasetSpec, Pattern, Pin
-from reaudit.findings.project import Project
+from reaudit.findings.project import Project, dataset_needs, results_behind
+from reaudit.kinds.base import Upstream
+from reaudit.kinds.base.parameters import Names, validated, with_settings
 from reaudit.loading.files import Files
 from reaudit.loading.formats import read_files, without
+from reaudit.loading.results import result_dataset, with_columns
 from reaudit.methods import simulators
 from reaudit.methods.design.alignment import align
 from reaudit.methods.diagnostics.overlap import find_overlap
@@ -27,10 +30,11 @@ from reaudit.readers.tables import stack
 
 @dataclass
 class Loader:
-    """Reads each dataset once."""
+    """Reads each dataset once. `results` holds the finished analyses, which some are made from."""
 
     project: Project
     files: Files
+    results: Mapping[str, Upstream] = field(default_factory=dict)
     _loaded: dict[str, Dataset] = field(default_factory=dict)
 
     def load(self, name: str) -> Dataset:
@@ -40,18 +44,50 @@ class Loader:
                 self._loaded[name] = self._described(name, spec)
         return self._loaded[name]
 
+    def varied(
+        self,
+        settings: Mapping[str, Mapping[str, Any]],
+        given: Mapping[str, Dataset],
+        results: Mapping[str, Upstream],
+    ) -> "Loader":
+        """A loader for a rerun, in which some datasets have other `settings` than the file says.
+
+        It takes from `given` each dataset that depends on neither those nor an analysis.
+        """
+        project, specs = self.project, dict(self.project.datasets)
+        names = Names("", specs, {name: a.params.kind for name, a in project.analyses.items()})
+        for name, changes in settings.items():
+            written = with_settings(project.datasets_file.data[name], changes)
+            specs[name] = validated(DatasetSpec, written, names)
+
+        def fixed(name: str) -> bool:
+            own = name not in settings and not results_behind(name, specs)
+            return own and all(map(fixed, dataset_needs(specs[name])))
+
+        kept = {name: data for name, data in given.items() if fixed(name)}
+        return Loader(replace(project, datasets=specs), self.files, results, kept)
+
     def _described(self, name: str, spec: DatasetSpec) -> Dataset:
         if spec.simulate:
             with self.project.datasets_file.at(name, "simulate"):
                 data = _simulated(spec.simulate)
         elif spec.origin:
             data = _united([self.load(n) for n in spec.origin])
+        elif spec.result:
+            with under("result"):
+                source = self.results[spec.result.analysis]
+                data = result_dataset(source, spec.result.table, self.load)
         else:
             data, spec = read_files(spec, self._paths)
+        for analysis in spec.columns:
+            with under("columns"):
+                data = with_columns(data, self.results[analysis])
         if spec.join:
             with under("join"):
                 data = _joined(data, self.load(spec.join.to), spec.join.on)
         data = _declared(data, spec)
+        # The ids of a stored table are in build/ already.
+        already_public = bool(spec.result and not spec.join and data.publish_samples)
         aligned = align(
             data.table, data.metadata, spec.subject or data.subject, spec.study or data.study
         )
@@ -67,7 +103,7 @@ class Loader:
             ancestors=data.ancestors.union(
                 {name}, *(self.load(n).ancestors for n in spec.derived_from)
             ),
-            publish_samples=spec.publish_samples is True,
+            publish_samples=spec.publish_samples is True or already_public,
             publish_points=bool(spec.publish_samples),
         ).sheared()
         return self._filtered(data.keep(data.blocks.notna(), "no block"), spec)
@@ -84,7 +120,7 @@ class Loader:
                 yield file.path, file.name
 
     def _filtered(self, data: Dataset, spec: DatasetSpec) -> Dataset:
-        if spec.origin or spec.simulate:
+        if spec.origin or spec.simulate or spec.result:
             for feature in spec.drop:
                 if feature not in data.table:
                     raise InputError(unknown("feature", feature, data.table), key=("drop",))

@@ -43,6 +43,12 @@ class Files:
             )
         return self._found[source]
 
+    def names_a_file(self, word: str) -> bool:
+        """Whether a command's argument is the path of a file, here or where it was last run."""
+        # Path.is_file raises an error for a word that is too long to be a name.
+        here = os.path.isfile(self.root / word)  # noqa: PTH113
+        return here or label(Pattern(path=word)) in self.recorded
+
     def require_unchanged(self) -> None:
         """Refuse data that was rewritten after it was hashed: its results would get the wrong key."""
         for path, stamp in self._stamps.items():

@@ -29,11 +29,16 @@ class WorkersDied(RuntimeError):
 def repeat(function: Callable[[Item], Value], items: Iterable[Item], what: str) -> list[Value]:
     """`function` of each item, in order. Seed each item, so that workers cannot matter."""
     items, report, values = list(items), progress.get(), []
-    for value in (cluster.get() or on_workers)(function, items):
+    for value in each(function, items):
         values.append(value)
         if report:
             report(what, len(values), len(items))
     return values
+
+
+def each(function: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+    """As `repeat`, but each value comes as soon as it is known, and no progress is reported."""
+    return (cluster.get() or on_workers)(function, items)
 
 
 def on_workers(

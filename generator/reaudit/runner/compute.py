@@ -3,20 +3,21 @@
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from joblib import parallel_config
 
 from reaudit.errors import AnalysisError, InputError, MachineError
-from reaudit.findings.project import Project
+from reaudit.findings.project import results_behind
 from reaudit.kinds.base import Inputs, Kind, Upstream
 from reaudit.loading.datasets import Loader
-from reaudit.loading.files import Files
 from reaudit.methods import repeats
+from reaudit.results.facts.selection import Reads
+from reaudit.results.records import Result
 from reaudit.results.rounding import to_record
-from reaudit.runner.cache import Computed
+from reaudit.runner.cache import Cache, Computed, code_hash
 from reaudit.runner.cluster import on_cluster
-from reaudit.runner.plan import Step
+from reaudit.runner.session import Session
 
 _DIED = Computed(
     None,
@@ -31,12 +32,12 @@ class _Task:
     key: str
     params: Kind
     inputs: Inputs
+    results: tuple[tuple[str, str], ...]
 
 
 def compute(
-    project: Project,
-    files: Files,
-    steps: Mapping[str, Step],
+    session: Session,
+    cache: Cache,
     names: Sequence[str],
     done: Mapping[str, Computed],
     jobs: int,
@@ -44,10 +45,23 @@ def compute(
     scheduler: str | None = None,
 ) -> Iterator[tuple[str, Computed]]:
     """Yield each of `names` as it finishes. `done` holds the analyses that they build on."""
-    loader, done, waiting = Loader(project, files), dict(done), list(names)
+    project, steps, waiting = session.project, session.steps, list(names)
+    finished: dict[str, Upstream] = {}
+    loader = Loader(project, session.files, finished)
+
+    def finish(name: str, computed: Computed) -> None:
+        if computed.record:
+            step, params = steps[name], project.analyses[name].params
+            needs = (step.datasets, step.analyses)
+            finished[name] = Upstream(params, computed.record, computed.private, *needs)
+
+    for name, computed in done.items():
+        finish(name, computed)
     # A fault in any file shows before the first long computation.
-    datasets = {d: loader.load(d) for name in names for d in sorted(steps[name].datasets)}
-    files.require_unchanged()
+    for dataset in (d for name in names for d in sorted(steps[name].datasets)):
+        if not results_behind(dataset, project.datasets):
+            loader.load(dataset)
+    session.files.require_unchanged()
     token = repeats.progress.set(progress)
     try:
         while waiting:
@@ -55,26 +69,28 @@ def compute(
             waiting = [name for name in waiting if name not in ready]
             tasks = []
             for name in ready:
-                step = steps[name]
-                upstream = {
-                    other: Upstream(project.analyses[other].params, record, done[other].private)
-                    for other in step.analyses
-                    if (record := done[other].record)
-                }
-                if failed := sorted(step.analyses - upstream.keys()):
-                    done[name] = Computed(
-                        None, failure=f"it needs {failed[0]}, which failed", trace=""
-                    )
-                    yield name, done[name]
-                else:
-                    inputs = Inputs(project.root, {d: datasets[d] for d in step.datasets}, upstream)
-                    tasks.append(_Task(name, step.key, project.analyses[name].params, inputs))
+                step, analysis = steps[name], project.analyses[name]
+                if failed := sorted(step.analyses - finished.keys()):
+                    failure = f"it needs {failed[0]}, which failed"
+                    yield name, Computed(None, failure=failure, trace="")
+                    continue
+                inputs = Inputs(
+                    project.root,
+                    {dataset: loader.load(dataset) for dataset in step.datasets},
+                    {other: finished[other] for other in steps if other in step.analyses},
+                    previous=session.records[name],
+                    journal=cache.folder / f"{step.key}.{code_hash()}.repeats",
+                    reload=Loader(project, session.files).varied
+                    if analysis.params.parallel
+                    else None,
+                )
+                tasks.append(_Task(name, step.key, analysis.params, inputs, analysis.results))
             for name, outcome in _run_all(tasks, jobs, scheduler):
                 if isinstance(outcome, InputError):
                     analysis = project.analyses[name]
                     with analysis.finding.source.at("analyses", analysis.name):
                         raise outcome
-                done[name] = outcome
+                finish(name, outcome)
                 yield name, outcome
     finally:
         repeats.progress.reset(token)
@@ -102,10 +118,19 @@ def _run_all(
         yield named
 
 
+def _with_results_read(result: Result, task: _Task) -> Result:
+    """An analysis inherits the flags on the tables that its datasets are made from."""
+    read = [
+        Reads(about=[()], source=source, paths=[table.split(".")]) for source, table in task.results
+    ]
+    return replace(result, lineage=replace(result.lineage, facts=[*result.lineage.facts, *read]))
+
+
 def _run(task: _Task) -> tuple[str, Computed | InputError]:
     params = task.params
     try:
         result = repeats.single_threaded(params.run, task.inputs)
+        result = _with_results_read(result, task)
         record = to_record(
             params.kind, task.key, params.model_dump(mode="json", by_alias=True), result
         )
@@ -113,7 +138,7 @@ def _run(task: _Task) -> tuple[str, Computed | InputError]:
     except InputError as error:
         return task.name, error
     except AnalysisError as error:
-        return task.name, Computed(None, failure=str(error))
+        return task.name, Computed(None, failure=str(error), trace=error.details)
     except repeats.WorkersDied:
         return task.name, _DIED
     except MachineError:

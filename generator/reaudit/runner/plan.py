@@ -12,18 +12,22 @@ from reaudit.findings.project import Project, dataset_needs
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, references
 from reaudit.loading.files import DataFile, Files, label
 
-# Words about a dataset change no result.
-_NOT_IN_KEY = ("description", "credit")
+# Words about a dataset change no result, and neither does a time limit.
+_NOT_IN_KEY = ("description", "credit", "timeout")
 
 
 @dataclass(frozen=True)
 class Step:
-    """What one analysis or dataset needs, directly or through others. `files` is by source."""
+    """What one analysis or dataset needs, directly or through others. `files` is by source.
+
+    `missing_programs` are those that it runs, and that are not installed here.
+    """
 
     key: str
     analyses: frozenset[str] = frozenset()
     datasets: frozenset[str] = frozenset()
     files: dict[str, list[DataFile]] = field(default_factory=dict)
+    missing_programs: frozenset[str] = frozenset()
 
     @property
     def absent(self) -> list[DataFile]:
@@ -60,6 +64,7 @@ def plan(project: Project, files: Files) -> dict[str, Step]:
         if name not in datasets:
             spec, own = project.datasets[name], {}
             needs = [dataset(other) for other in dataset_needs(spec)]
+            needs += [steps[other] for _, other in references(spec, AnalysisName)]
             sources: list[tuple[Key, Any]] = [*references(spec, Pin), *references(spec, Pattern)]
             for key, source in sources:
                 with project.datasets_file.at(name, *key):
@@ -72,11 +77,14 @@ def plan(project: Project, files: Files) -> dict[str, Step]:
     for name, analysis in project.analyses.items():
         params = analysis.params
         needs = [*map(dataset, analysis.datasets), *(steps[other] for other in analysis.upstream)]
-        patterns = [Pattern(path=path) for path in params.files()]
+        paths = [*params.files(), *filter(files.names_a_file, params.possible_files())]
+        patterns = [Pattern(path=path) for path in paths]
         with analysis.finding.source.at("analyses", analysis.name):
             own = {label(pattern): files.find(pattern) for pattern in patterns}
         content = [params.kind, params.version, described(params), described(patterns)]
-        steps[name] = _joined(content, Step("", frozenset(analysis.upstream), files=own), *needs)
+        missing = frozenset(params.missing_programs(project.root))
+        direct = Step("", frozenset(analysis.upstream), files=own, missing_programs=missing)
+        steps[name] = _joined(content, direct, *needs)
     return steps
 
 
@@ -86,4 +94,5 @@ def _joined(content: Any, *parts: Step) -> Step:
         frozenset().union(*(part.analyses for part in parts)),
         frozenset().union(*(part.datasets for part in parts)),
         {source: found for part in parts for source, found in part.files.items()},
+        frozenset().union(*(part.missing_programs for part in parts)),
     )

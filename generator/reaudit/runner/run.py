@@ -111,17 +111,18 @@ def _gather(
     computed, states = {}, {}
     for name in (name for name in steps if name in wanted):
         step = steps[name]
-        redo = force and name in asked and not step.absent
+        elsewhere = step.absent or step.missing_programs
+        redo = force and name in asked and not elsewhere
         if not redo and (hit := cache.get(step.key)):
             computed[name], states[name] = hit, "cached"
         else:
-            states[name] = "recorded" if step.absent else "computed"
+            states[name] = "recorded" if elsewhere else "computed"
     if todo := [name for name, state in states.items() if state == "computed"]:
         from reaudit.runner.compute import compute
 
         report = progress or (lambda *_: None)
         report("analyses", 0, len(todo))
-        results = compute(project, session.files, steps, todo, computed, jobs, progress, scheduler)
+        results = compute(session, cache, todo, computed, jobs, progress, scheduler)
         for count, (name, result) in enumerate(results, start=1):
             computed[name] = result
             if result.trace is None:
@@ -136,10 +137,20 @@ def _with_problems(
     """The stored records, marked where an analysis failed or could not be run."""
     records, details = dict(session.records), {}
     for name, state in states.items():
-        if state == "recorded" and not records[name].problem:
+        step = session.steps[name]
+        if state == "recorded" and not step.absent:
+            missing = f"{min(step.missing_programs)} is not installed"
+            if problem := records[name].problem:
+                states[name], details[name] = (
+                    "failed",
+                    f"{problem} {missing}, so it cannot run here.",
+                )
+            else:
+                details[name] = f"recorded, not recomputed here: {missing}"
+        elif state == "recorded" and not records[name].problem:
             details[name] = RECORDED
         elif state == "recorded":
-            absent = session.steps[name].absent[0].name
+            absent = step.absent[0].name
             advice = "run `reaudit fetch`" if "://" in absent else "run it where the data is"
             states[name] = "failed"
             details[name] = f"{records[name].problem} {absent} is not on this machine; {advice}."

@@ -6,10 +6,10 @@ under `methods` inside the functions that use them.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from pydantic import Field
 
@@ -38,6 +38,14 @@ class Kind(Strict):
 
     def files(self) -> list[str]:
         """Project files, other than datasets, whose content the result depends on."""
+        return []
+
+    def possible_files(self) -> list[str]:
+        """Words that count as `files` if the project has a file of that name."""
+        return []
+
+    def missing_programs(self, root: Path) -> list[str]:
+        """The programs that it runs, and that are not installed. Its stored result then stands."""
         return []
 
     def run(self, inputs: Inputs) -> Result:
@@ -70,20 +78,40 @@ class OnData(Kind):
 
 @dataclass(frozen=True)
 class Upstream:
-    """An analysis that another builds on."""
+    """An analysis that another builds on, with all the datasets and analyses behind it."""
 
     params: Kind
     record: Record
     private: Mapping[str, Any]
+    datasets: frozenset[str] = frozenset()
+    analyses: frozenset[str] = frozenset()
+
+
+class Loads(Protocol):
+    def load(self, name: str) -> Dataset: ...
+
+
+# Given other settings by dataset, the datasets at hand, and the analyses as they are rerun.
+Reload = Callable[
+    [Mapping[str, Mapping[str, Any]], Mapping[str, "Dataset"], Mapping[str, Upstream]], Loads
+]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Every dataset and analysis that an analysis names, directly or through others."""
+    """Every dataset and analysis that an analysis names, directly or through others.
+
+    `analyses` are in dependency order. `previous` is this analysis's result in `build/`, and
+    `journal` a local file in which it may keep work that a killed run should not lose. A `parallel`
+    kind can `reload` the datasets.
+    """
 
     root: Path
     datasets: Mapping[str, Dataset]
     analyses: Mapping[str, Upstream]
+    previous: Record | None = None
+    journal: Path | None = None
+    reload: Reload | None = None
 
 
 def lineage_of(data: Dataset, *others: Dataset, **more: Any) -> Lineage:

@@ -50,7 +50,7 @@ class Declared(Strict):
 
     groups: Annotated[str, word_or_name("none", "external", "tested")]
     chosen_from: Annotated[str, word_or_name("none", "external", "outcome")]
-    unit: Literal["subject", "sample"]
+    unit: Literal["subject", "mixed_model", "sample"]
     studies: Literal["within", "pooled"]
     data: DatasetName | None = None
     where: Selector | None = None

@@ -1,28 +1,22 @@
-"""What `python` and `imported` share: a lab's own values, checked and made auditable."""
+"""What `command`, `python` and `imported` share: a lab's own values, checked and made auditable."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
-from reaudit.errors import AnalysisError, under
+from reaudit.errors import AnalysisError, listed, under
 from reaudit.kinds.base import Inputs, Kind, lineage_of
 from reaudit.kinds.base.declared import ALL, Declared
+from reaudit.kinds.base.parameters import SAMPLES, DatasetName, references
+from reaudit.readers.significance import significance
 from reaudit.results.facts import Fact
 from reaudit.results.facts.design import UndeclaredLineage
 from reaudit.results.records import Lineage, Record, Result, Tag
 from reaudit.results.rounding import to_record
-
-if TYPE_CHECKING:
-    pass
-
-_P_VALUE = re.compile(
-    r"(adj[._]?)?[pq]([._-]?(val(ue)?|adj(ust(ed)?)?))?([._].*)?|fdr", re.IGNORECASE
-)
 
 
 class OwnWork(Kind):
@@ -33,14 +27,28 @@ class OwnWork(Kind):
         description="How the values were made. Without it, claims on them are provisional at best.",
     )
 
-    def audited(self, values: Mapping[str, Any], summary: str, inputs: Inputs) -> Result:
+    def compute(self, inputs: Inputs) -> dict[str, Any]:
+        """The lab's values and tables as it made them, unchecked and unrounded."""
+        raise NotImplementedError
+
+    def sees_features(self) -> bool:
+        """Whether its per-sample columns may be made from the dataset's features."""
+        return True
+
+    def audited(
+        self, values: Mapping[str, Any], summary: str, inputs: Inputs, more: Sequence[Fact] = ()
+    ) -> Result:
+        values, private = self._without_samples(values, inputs)
         try:
             record = to_record(self.kind, "", {}, Result(values, Lineage(), summary))
         except (TypeError, ValueError) as error:
             raise AnalysisError(str(error)) from None
         _require_no_ids(record, inputs)
-        names = {text for text in _texts(record.values) if _P_VALUE.fullmatch(text)}
-        tags: dict[str, Tag] = dict.fromkeys(sorted(names), "p")
+        tags: dict[str, Tag] = {
+            name: "call" if sort == "verdict" else "p"
+            for name in sorted(set(_texts(record.values)))
+            if (sort := significance(name))
+        }
         declared, data = self.lineage, None
         facts: list[Fact] = [UndeclaredLineage(about=ALL, missing="lineage")]
         if declared:
@@ -58,14 +66,44 @@ class OwnWork(Kind):
                     *((declared and declared.control) or ()),
                 }
             ),
-            facts=facts,
+            facts=[*facts, *more],
             tags=tags,
         )
-        private: dict[str, Any] = {"samples": list(data.table.index)} if data else {}
+        if data:
+            private["samples"] = list(data.table.index)
         private["groups"] = (
             None if declared is None or declared.groups == "none" else str(declared.groups)
         )
         return Result(values, lineage, summary, private=private)
+
+    def _without_samples(
+        self, values: Mapping[str, Any], inputs: Inputs
+    ) -> tuple[Mapping[str, Any], dict[str, Any]]:
+        """The values to publish, and the table of samples as private data for other analyses."""
+        table = values.get(SAMPLES)
+        if table is None or not hasattr(table, "columns") or table.index.nlevels > 1:
+            return values, {}
+        ids = table.index.astype(str)
+        named = [name for _, name in references(self, DatasetName)] or sorted(inputs.datasets)
+        matches = {name: ids.isin(inputs.datasets[name].table.index).sum() for name in named}
+        if not any(matches.values()):
+            return values, {}
+        data = inputs.datasets[max(matches, key=matches.__getitem__)]
+        if len(strangers := ids.difference(data.table.index)) or ids.has_duplicates:
+            raise AnalysisError(
+                f'each row of its table "{SAMPLES}" must be another sample of {data.name}',
+                details=f"These are not: {listed([*strangers, *ids[ids.duplicated()]])}.",
+            )
+        cells = table.astype(object).where(table.notna(), None)
+        per_sample = {
+            "data": data.name,
+            "ids": list(ids),
+            "columns": {str(name): column.tolist() for name, column in cells.items()},
+            "features": list(data.table.columns) if self.sees_features() else [],
+        }
+        outline = {"n_samples": len(ids), "columns": [*per_sample["columns"]]}
+        published = values if data.publish_samples else {**values, SAMPLES: outline}
+        return published, {"per_sample": per_sample}
 
     @staticmethod
     def chart(record: Record) -> Any:
@@ -117,5 +155,6 @@ def _require_no_ids(record: Record, inputs: Inputs) -> None:
         if any(not text.isdigit() for text in found) or len(found) > max(10, len(ids) / 4):
             raise AnalysisError(
                 f"its values hold {len(found)} sample or subject ids of {name}, which would be published. "
-                f"Summarise them, or give {name} `publish_samples: true`"
+                f'Summarise them, put them in a table named "{SAMPLES}", which stays private, or give '
+                f"{name} `publish_samples: true`"
             )

@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import core_schema
 
 from reaudit.errors import InputError, Key, unknown
 
+# The table in which a lab's own analysis gives a row for each sample. It is never published.
+SAMPLES = "samples"
 Item = TypeVar("Item")
+Model = TypeVar("Model", bound=BaseModel)
 # One value or a list of them, always read as a list.
 Several = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 Selector = Annotated[dict[str, Any], Field(min_length=1)]
@@ -91,6 +94,28 @@ class AnalysisName(_Reference):
         if cls.kinds and (found := names.analyses[qualified]) not in cls.kinds:
             raise InputError(f'"{name}" must be of kind {" or ".join(cls.kinds)}, not {found}')
         return cls(qualified)
+
+
+def with_settings(written: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters as they are written, with some changed. `a.b` names `b` in the mapping `a`."""
+    changed = dict(written)
+    for name, value in settings.items():
+        key, _, rest = name.partition(".")
+        inner = changed.get(key) or {}
+        if rest and not isinstance(inner, Mapping):
+            raise InputError(f'`{key}` has no part "{rest}"')
+        changed[key] = with_settings(inner, {rest: value}) if rest else value
+    return changed
+
+
+def validated(model: type[Model], written: Mapping[str, Any], names: Names) -> Model:
+    """Parameters that stand on no line of a file, such as those of a variant."""
+    try:
+        return model.model_validate(written, context=names)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        where = f"`{'.'.join(map(str, error['loc']))}`: " if error["loc"] else ""
+        raise InputError(where + error["msg"].removeprefix("Value error, ")) from None
 
 
 def references(value: Any, sort: type[Item], key: Key = ()) -> Iterator[tuple[Key, Item]]:
