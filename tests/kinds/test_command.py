@@ -84,7 +84,7 @@ def test_the_script_gets_every_digit_and_every_name(lab):
     script(lab, COUNT + copy)
     lab.edit("findings/f.md", "own.first_hits.species_01.padj < 0.05", "own.n > 0")
     lab.cli("run")
-    got = pd.read_csv(lab.root / "got.tsv", sep="\t", index_col=0, float_precision="round_trip")
+    got = pd.read_csv(lab.root / "got.tsv", sep="\t", index_col=0, dtype=str).astype(float)
     pd.testing.assert_frame_equal(got, table, check_exact=True, check_names=False, check_like=True)
     metadata = pd.read_csv(lab.root / "meta.tsv", sep="\t", index_col=0)
     assert list(metadata.index) == list(got.index)

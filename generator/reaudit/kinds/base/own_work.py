@@ -84,7 +84,7 @@ class OwnWork(Kind):
         if table is None or not hasattr(table, "columns") or table.index.nlevels > 1:
             return values, {}
         ids = table.index.astype(str)
-        named = [name for _, name in references(self, DatasetName)] or sorted(inputs.datasets)
+        named = [str(name) for _, name in references(self, DatasetName)] or sorted(inputs.datasets)
         matches = {name: ids.isin(inputs.datasets[name].table.index).sum() for name in named}
         if not any(matches.values()):
             return values, {}
