@@ -24,7 +24,7 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
     @cache
     def adapter(name: str) -> TypeAdapter | None:
-        hint = get_type_hints(function, include_extras=True).get(name)
+        hint: Any = get_type_hints(function, include_extras=True).get(name)
         return TypeAdapter(hint) if get_origin(hint) is Annotated else None
 
     @wraps(function)

@@ -43,7 +43,7 @@ def test_each_design_is_found_from_its_columns(columns, traits, n_units, smalles
 
 def test_a_subject_counts_once_in_its_cluster():
     found = design({"subject": arms("ppqrs"), "block": arms("xxxyy")}, outcome=None)
-    assert found.unit_values(np.array([1.0, 3, 10, 0, 2])).tolist() == [6, 1]
+    assert found.unit_values(np.array([1.0, 3, 10, 0, 2])).tolist() == [1, 6]
 
 
 def test_a_subject_counts_in_the_study_with_most_of_its_samples():

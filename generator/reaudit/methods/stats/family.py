@@ -31,7 +31,8 @@ class TestFamily:
         """
         columns = {name: values.array for name, values in self.tests.items()}
         q = q_values(self.tests["p"].to_numpy())
-        calls = np.where(np.isnan(q), None, np.array("undecided", object))
+        calls = np.full(len(q), None, object)
+        calls[~np.isnan(q)] = "undecided"
         if "p_equivalence" in columns:
             columns["q_equivalence"] = q_values(columns.pop("p_equivalence"))
             calls[(columns["q_equivalence"] < self.alpha) & ~np.isnan(q)] = "equivalent"

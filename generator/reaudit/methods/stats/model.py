@@ -1,6 +1,6 @@
 """A linear model of many features on one exposure, with its estimates and its score test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -93,6 +93,14 @@ class Model:
     ) -> tuple[Fit, Scores]:
         """`fit` and a studentised `test` of the same values, in one pass."""
         return self._analysed(values, weights, 0, True)
+
+    def take(self, units: np.ndarray) -> "Model":
+        return replace(
+            self,
+            exposure=self.exposure[units],
+            covariates=self.covariates[units],
+            stratum=self.stratum[units],
+        )
 
     @cached_property
     def residual_exposure(self) -> np.ndarray:
