@@ -40,7 +40,8 @@ def test_the_register_of_claims_filters(page, url):
     page.goto(url, wait_until="networkidle")
     page.locator(".ra-tile.ra-compromised").click()
     rows = page.locator("article tbody tr")
-    expect(rows).to_have_count(2)
+    expect(rows).to_have_count(3)
+    expect(rows.filter(has_text="compromised beneath")).to_contain_text("Pooled tests give")
     page.get_by_label("Status", exact=True).select_option("")
     expect(rows).to_have_count(10)
     page.get_by_label("Topic").select_option("Gut")
@@ -75,7 +76,7 @@ def test_the_data_behind_a_number_is_two_clicks_away(page, url, story):
 def test_the_map_shows_what_a_retraction_takes_down(page, url):
     page.goto(f"{url}registers/map/")
     page.locator('[data-name="markers/raised"]').hover()
-    expect(page.locator(".ra-node.ra-falls b")).to_have_text(["raised", "target", "trial"])
+    expect(page.locator(".ra-node.ra-falls a > b")).to_have_text(["raised", "target", "trial"])
 
 
 def test_search_shows_a_retracted_claim_as_retracted(page, url):
@@ -83,15 +84,7 @@ def test_search_shows_a_retracted_claim_as_retracted(page, url):
     page.get_by_placeholder("Search").press_sequentially("opposite")
     results = page.locator(".md-search-result__link", has_text="opposite")
     expect(results).to_have_count(1, timeout=30_000)
-    expect(results.locator("h2")).to_contain_text("retracted")
-
-
-def test_a_superseded_claim_is_folded_but_printed(page, url):
-    page.goto(f"{url}findings/markers/#claim-pooled")
-    words = page.locator(".ra-card.ra-superseded .ra-words")
-    expect(words).to_be_hidden()
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    expect(words).to_be_visible()
+    expect(results.locator("h2 .ra-badge")).to_contain_text("retracted")
 
 
 def test_every_page_fits_a_phone(page, url, story):

@@ -86,6 +86,8 @@ def test_text_stays_text_and_hides_no_status(marked_up, builder, page, web):
         "registers/retractions/",
         "registers/changes/",
         "registers/map/",
+        "registers/features/",
+        "registers/next-steps/",
         "findings/f/",
     ):
         page.goto(url + path)
@@ -109,7 +111,7 @@ def test_text_stays_text_and_hides_no_status(marked_up, builder, page, web):
         features.locator("a[download]").evaluate("link => link.href")
     ).text()
     assert "\n\"'=HYPERLINK" in download
-    # The rows that the script reads from a download are text too.
+    # The rows that the script loads are text too.
     page.get_by_text("Table: features").click()
     more = page.locator("details[open] figure")
     more.get_by_role("button", name="Show more").click()

@@ -10,6 +10,7 @@ the author's Markdown. A mapping is one of:
 """
 
 import ast
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,6 +40,10 @@ _TOKEN = re.compile(
     | \[\[ (?P<link>[\w/-]+) (?:\|(?P<label>[^\]\n]+))? \]\]
     """,
     re.VERBOSE | re.DOTALL,
+)
+# Code and maths keep their backslashes.
+_ESCAPED = re.compile(
+    r"\\(?P<character>[\\`*_\[\]{}|$])|(?P<entity>&(?:lt|amp);)|`[^`]*`|\\\(.*?\\\)|\$[^$\s][^$]*\$"
 )
 
 
@@ -74,8 +79,15 @@ def fill(
 
 
 def plain_text(parts: list[Part]) -> str:
-    """A claim's words with its values in place, as they would be typed."""
-    return "".join(p if isinstance(p, str) else p.get("value") or p.get("label", "") for p in parts)
+    """A claim's words with its values in place, and without the escapes that Markdown needs."""
+    return "".join(
+        _ESCAPED.sub(_unescaped, p) if isinstance(p, str) else p.get("value") or p.get("label", "")
+        for p in parts
+    )
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    return match["character"] or (html.unescape(match[0]) if match["entity"] else match[0])
 
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:

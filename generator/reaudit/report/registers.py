@@ -8,8 +8,9 @@ from typing import Any
 
 from reaudit.audit.status import STATUSES
 from reaudit.findings.prose import Part
+from reaudit.report.features import Features
 from reaudit.report.reliance import Links
-from reaudit.report.wiki import QUESTIONS, Wiki, is_failing
+from reaudit.report.wiki import QUESTIONS, Wiki, fault_beneath, is_failing, is_unfinished
 
 _REFERRING = (
     "depends_on",
@@ -60,6 +61,11 @@ class Registers:
         return {status: counts[status] for status in STATUSES if counts[status]}
 
     @cached_property
+    def withdrawn_as(self) -> Counter[str]:
+        """The number of withdrawn claims with each failing verdict."""
+        return Counter(filter(None, map(fault_beneath, self.claims.values())))
+
+    @cached_property
     def topics(self) -> dict[str, list[str]]:
         """The findings of each topic. Those with none come first, under ""."""
         return _grouped((self.topic(finding), finding) for finding in sorted(self.wiki.documents))
@@ -71,9 +77,23 @@ class Registers:
 
     @cached_property
     def datasets(self) -> dict[str, list[str]]:
-        """The findings that read each dataset."""
-        documents = sorted(self.wiki.documents.items())
-        return _grouped((dataset, name) for name, d in documents for dataset in d["datasets"])
+        """The findings that read each dataset, themselves or through another finding's analysis."""
+        return _grouped((d, f) for f in sorted(self.wiki.documents) for d in self.read_by(f))
+
+    def read_by(self, finding: str) -> dict[str, dict[str, Any]]:
+        """The datasets behind a finding, with all that they are made from."""
+        documents = self.wiki.documents
+        found = dict(documents[finding]["datasets"])
+        own = [name for name, _ in self.wiki.entries("analyses", finding)]
+        used = list(documents[finding]["finding"]["uses"].values())
+        for analysis in (*used, *(up for name in own + used for up in self.wiki.upstream(name))):
+            described = documents[analysis.partition("/")[0]]["datasets"]
+            waiting = list(self.wiki.record(analysis).lineage.datasets)
+            for name in waiting:
+                if name in described and name not in found:
+                    found[name] = described[name]
+                    waiting += found[name]["needs"]
+        return dict(sorted(found.items()))
 
     @cached_property
     def backlinks(self) -> dict[str, list[str]]:
@@ -92,6 +112,16 @@ class Registers:
                 for claim in entry[key]:
                     found[claim].append((section, name))
         return found
+
+    @cached_property
+    def would_settle(self) -> dict[str, list[str]]:
+        """The directions that name each tension."""
+        directions = self.wiki.entries("directions")
+        return _grouped((t, name) for name, entry in directions for t in entry["settles"])
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.wiki)
 
     @cached_property
     def attention(self) -> list[tuple[str, str]]:
@@ -119,7 +149,7 @@ class Registers:
 
     def open_first(self, section: str) -> list[str]:
         entries = dict(self.wiki.entries(section))
-        return sorted(entries, key=lambda name: entries[name]["status"] != "open")
+        return sorted(entries, key=lambda name: not is_unfinished(entries[name]))
 
     def _targets(self, finding: str) -> Iterator[str]:
         document = self.wiki.documents[finding]

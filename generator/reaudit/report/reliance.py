@@ -60,6 +60,17 @@ class Links:
                 found.append(sorted(cluster, key=self.depth.__getitem__))
         return sorted(found, key=len, reverse=True)
 
+    def outline(self, cluster: list[str]) -> list[tuple[str, int]]:
+        """A cluster as a tree: each name and its depth, under the deepest of those before it."""
+        below = defaultdict(list)
+        for name in cluster:
+            below[max(self.before[name], key=self.depth.__getitem__, default=None)].append(name)
+        found, waiting = [], below[None][::-1]
+        while waiting:
+            found.append((name := waiting.pop(), self.depth[name]))
+            waiting += reversed(below[name])
+        return found
+
 
 def _reached(start: str, edges: Mapping[str, Iterable[str]]) -> list[str]:
     found, seen = [start], {start}

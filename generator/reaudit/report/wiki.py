@@ -6,6 +6,7 @@ from typing import Any
 
 from reaudit.audit.documents import Document
 from reaudit.findings.lookups import spelled
+from reaudit.report.glossary import spoken
 from reaudit.results.facts import covers
 from reaudit.results.records import Record
 from reaudit.results.text import show
@@ -23,6 +24,16 @@ class Grid:
     rows: list[list[str]]
     numeric: list[bool]
     total: int
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a claim stands as it does. One that a rule gave may have a `repair`, or be `accepted`."""
+
+    text: str
+    rule: str = ""
+    repair: str = ""
+    accepted: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,11 +101,11 @@ class Wiki:
                 key=lambda row: (row[rank] is None, row[rank] or 0, -abs(row.get("effect") or 0))
             )
         shown = found[:top]
-        header = index + [name for name in columns if any(row[name] is not None for row in shown)]
+        header = index + [name for name in columns if any(row[name] is not None for row in found)]
         return Grid(
             header,
             [[self.shown(analysis, [name], row[name], "") for name in header] for row in shown],
-            [any(type(row[name]) in (int, float) for row in shown) for name in header],
+            [any(type(row[name]) in (int, float) for row in found) for name in header],
             len(found),
         )
 
@@ -124,6 +135,33 @@ class Wiki:
             )
             for read in claim["evidence"]
         ]
+
+    def reasons(self, claim: dict[str, Any]) -> list[Reason]:
+        """What bears on a claim's verdict, for a reader: its reasons, then its other flags."""
+        flagged = {
+            flag["message"]: Reason(
+                flag["message"], flag["rule"], flag.get("repair", ""), flag.get("accepted", "")
+            )
+            for flag in claim["flags"]
+        }
+        # The first reasons are the retraction and the supersession, which are no part of the verdict.
+        texts = claim["reasons"][bool(claim["retracted"]) + bool(claim["superseded_by"]) :]
+        return [
+            flagged.get(text) or Reason(self._in_words(claim, text))
+            for text in dict.fromkeys([*texts, *flagged])
+        ]
+
+    def _in_words(self, claim: dict[str, Any], reason: str) -> str:
+        """A failed criterion's values by name, in place of the expressions that read them."""
+        opening, colon, expressions = reason.partition(": ")
+        if not (colon and opening.startswith("Its criterion does not hold")):
+            return reason
+        values = [
+            f"the {spoken(read['path'])} is {text}"
+            for read, (_, name, text) in zip(claim["evidence"], self.evidence(claim), strict=True)
+            if f"{name} is " in expressions
+        ]
+        return f"{opening}: {'; '.join(values)}." if values else reason
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -159,27 +197,48 @@ def is_failing(claim: dict[str, Any]) -> bool:
     )
 
 
+def fault_beneath(claim: dict[str, Any]) -> str:
+    """The verdict of a withdrawn claim that also fails; or else nothing."""
+    withdrawn = claim["status"] != claim["verdict"]
+    return (
+        claim["verdict"] if withdrawn and claim["verdict"] in ("compromised", "unsupported") else ""
+    )
+
+
+def is_unfinished(question: dict[str, Any]) -> bool:
+    """Whether a tension, direction or objection still calls for work."""
+    return question["status"] not in ("resolved", "answered", "closed")
+
+
+def qualifiers(claim: dict[str, Any]) -> list[str]:
+    """What a reader must know beside a claim's status."""
+    holds = {
+        "negative result": is_negative(claim),
+        "descriptive": claim.get("descriptive"),
+        "about the method": claim["about"],
+        "simulated data": claim["simulated"],
+    }
+    return [label for label, applies in holds.items() if applies] + [
+        f"author's word: {label}" for label in claim.get("authors_word", ())
+    ]
+
+
 def standing(claim: dict[str, Any]) -> str:
     """A claim's status in words, with what a reader must know beside it."""
-    notes = [
-        f"verdict: {claim['verdict']}"
-        if claim["verdict"] != claim["status"] and claim["criterion"]
-        else "",
-        "negative result" if is_negative(claim) else "",
-        "about the method" if claim["about"] else "",
-        "simulated data" if claim["simulated"] else "",
-    ]
-    return claim["status"] + (f" ({'; '.join(filter(None, notes))})" if any(notes) else "")
+    beneath = claim["verdict"] != claim["status"] and claim["criterion"]
+    notes = ([f"verdict: {claim['verdict']}"] if beneath else []) + qualifiers(claim)
+    return claim["status"] + (f" ({'; '.join(notes)})" if notes else "")
 
 
 def written(value: Any) -> str:
     """A parameter as a finding would write it."""
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{key}: {written(item)}" for key, item in sorted(value.items())) + "}"
-        )
+        given = {key: item for key, item in sorted(value.items()) if item not in (None, [], {})}
+        return "{" + ", ".join(f"{key}: {written(item)}" for key, item in given.items()) + "}"
     if isinstance(value, list):
         return written(value[0]) if len(value) == 1 else f"[{', '.join(map(written, value))}]"
+    if value is None:
+        return "null"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -12,17 +12,23 @@ STYLES, SCRIPT = f"{ASSETS}/reaudit.css", f"{ASSETS}/reaudit.js"
 ROOT = "\ue000"
 TOPICS = "findings/index.md"
 REGISTERS = {
+    "next-steps": "What to do next",
     "claims": "All claims",
+    "features": "Taxa and genes",
     "retractions": "Retractions",
     "supersessions": "Supersessions",
     "negative-results": "Negative results",
     "tensions": "Tensions",
     "directions": "Open directions",
+    "objections": "Objections",
     "map": "What rests on what",
     "datasets": "Datasets",
     "tags": "Tags",
     "changes": "Changes",
+    "glossary": "Glossary",
 }
+# The others repeat claims, and a search result from them would not show their status.
+SEARCHED_REGISTERS = ("features", "glossary")
 _INDEXES = ("index.md", "README.md")
 
 
@@ -70,6 +76,12 @@ class Addresses:
         """A finding, or with a section, a "finding/id" in it."""
         page = self.file(finding_page(name.partition("/")[0]))
         return f"{page}#{anchor(section, name)}" if section else page
+
+    def feature(self, name: str) -> str:
+        return f"{self.register('features')}?text={quote(name, safe='')}"
+
+    def term(self, name: str) -> str:
+        return f"{self.register('glossary')}#term-{name.lower()}"
 
     def up(self, page: str) -> str:
         return "../" * self.url(page).count("/") or "./"

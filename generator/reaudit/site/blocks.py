@@ -37,14 +37,15 @@ class Page:
     title: str | None
     blocks: list[Block]
     register: bool = False
+    searched: bool = True
 
     def front_matter(self) -> str:
         if self.title is None:
             return ""
         # Themes print a title unescaped, and some builders run templates over it.
         title = escape(self.title, quote=False).replace('"', "&quot;").replace("{", "&#123;")
-        # A register repeats claims, and a search result from it would not show their status.
-        more = "search: {exclude: true}\nhide: [toc]\n" * self.register
+        more = "hide: [toc]\n" if self.register else ""
+        more += "" if self.searched else "search: {exclude: true}\n"
         return f"---\ntitle: {json.dumps(title, ensure_ascii=False)}\n{more}---\n"
 
     def markdown(self) -> str:

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from reaudit.project.history import read_history
-from reaudit.report.wiki import Wiki
+from reaudit.report.wiki import Wiki, qualifiers
 from reaudit.runner.cache import local_folder
 from reaudit.site.addresses import (
     ASSETS,
     REGISTERS,
     ROOT,
+    SEARCHED_REGISTERS,
     TOPICS,
     Addresses,
     finding_page,
@@ -22,6 +23,7 @@ from reaudit.site.addresses import (
 from reaudit.site.blocks import Page, split
 from reaudit.site.charts import vega_script
 from reaudit.site.figures import Figures, refresh
+from reaudit.site.lookup import make_lookup
 from reaudit.site.view import View
 
 HOME = "index.md"
@@ -98,20 +100,19 @@ def make_site(
     refresh(figures := {} if kept is None else kept, wiki, cache)
     view = View(root, wiki, figures, read_history(root, wiki), set(recorded), urls)
 
-    def page(
-        path: str, template: str, title: str | None, *, register: bool = False, **context: Any
-    ) -> Page:
+    def page(path: str, template: str, title: str | None, **context: Any) -> Page:
         html = view.render(template, title=title, **context).replace(ROOT, urls.up(path))
-        return Page(title, list(split(html)), register)
+        return Page(title, list(split(html)))
 
-    pages = {TOPICS: page(TOPICS, "topics", "All findings", register=True)}
+    pages = {TOPICS: replace(page(TOPICS, "topics", "All findings"), register=True, searched=False)}
     for finding in sorted(wiki.documents):
         path = finding_page(finding)
         pages[path] = page(path, "finding", view.registers.title(finding), id=finding)
+    lookup = make_lookup(view)
     for name, title in REGISTERS.items():
-        pages[register_page(name)] = page(
-            register_page(name), f"registers/{name}", title, register=True
-        )
+        path = register_page(name)
+        made = page(path, f"registers/{name}", title, lookup=lookup)
+        pages[path] = replace(made, register=True, searched=name in SEARCHED_REGISTERS)
     overview = page(HOME, "overview", None)
     assets = view.assets | {
         "claims.json": _claims_json(view),
@@ -141,6 +142,7 @@ def _claims_json(view: View) -> bytes:
             "url": view.urls.of("claims", name).removeprefix(ROOT),
             "finding": view.registers.title(name),
             **{key: claim[key] for key in _PUBLIC},
+            "labels": qualifiers(claim),
             "history": [
                 {
                     "commit": r.commit or None,

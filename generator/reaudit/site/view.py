@@ -1,5 +1,7 @@
 """What the templates see: the wiki, its registers and history, and the HTML of authors' words."""
 
+import hashlib
+import json
 import posixpath
 import re
 from collections import defaultdict
@@ -16,15 +18,30 @@ from markupsafe import Markup, escape
 from reaudit.audit.status import STATUSES, WITHDRAWN
 from reaudit.disk import digest
 from reaudit.findings.prose import Part
+from reaudit.kinds.base.charts import contrast, is_taxon, short
 from reaudit.project.history import History, Revision
+from reaudit.report import glossary
+from reaudit.report.agenda import Agenda
 from reaudit.report.decisions import decisions
 from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.outline import Item, claim_item, outline
+from reaudit.report.features import Feature
 from reaudit.report.registers import Registers
-from reaudit.report.wiki import Grid, Wiki, is_failing, is_negative, settings, written
-from reaudit.site import layout
+from reaudit.report.wiki import (
+    Grid,
+    Wiki,
+    fault_beneath,
+    is_failing,
+    is_negative,
+    is_unfinished,
+    qualifiers,
+    scalar_values,
+    settings,
+    written,
+)
 from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
 from reaudit.site.figures import Figures
+from reaudit.site.terms import term_link, with_terms
 from reaudit.site.words import words_html
 
 MEANINGS = {
@@ -86,6 +103,16 @@ class View:
     def render(self, template: str, **context: Any) -> str:
         return self._environment.get_template(f"{template}.html.jinja").render(context)
 
+    def macros(self, template: str) -> Any:
+        return self._environment.get_template(f"{template}.html.jinja").module
+
+    def data_file(self, content: Any) -> str:
+        """Add what the script may ask for to the assets. Returns its name there."""
+        text = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+        name = hashlib.sha256(text).hexdigest()[:16]
+        self.assets[f"{ASSETS}/data/{name}.json"] = text
+        return name
+
     def words(self, section: str, name: str) -> Markup:
         """The text of a claim, tension, direction or objection."""
         if (section, name) not in self._words:
@@ -96,7 +123,8 @@ class View:
         return self._words[section, name]
 
     def prose(self, finding: str, parts: Sequence[Part]) -> Markup:
-        return Markup(words_html(parts, self._part, lambda path: self._locate(finding, path)))
+        html = words_html(parts, self._part, lambda path: self._locate(finding, path))
+        return Markup(with_terms(html, self.urls))
 
     def chart(self, part: Mapping[str, Any]) -> str | None:
         """The name among the assets of the chart that a piece of prose asks for."""
@@ -106,11 +134,17 @@ class View:
         self.assets[f"{ASSETS}/charts/{name}.json"] = spec
         return name
 
-    def grid(self, analysis: str, table: str, rows: Sequence[str], top: int) -> Grid:
+    def table(
+        self, analysis: str, table: str, rows: Sequence[str], top: int
+    ) -> tuple[Grid, str | None]:
+        """A table's first rows; and if it has more, the file of all, in that order and rounding."""
         grids = self.figures[analysis].grids
-        if (key := (table, top, *rows)) not in grids:
-            grids[key] = self.wiki.grid(analysis, table, rows, top)
-        return grids[key]
+        if (key := (table, *rows)) not in grids:
+            grids[key] = self.wiki.grid(analysis, table, rows)
+        whole = grids[key]
+        if whole.total <= top:
+            return whole, None
+        return replace(whole, rows=whole.rows[:top]), self.data_file(whole.rows)
 
     def exists(self, section: str, name: str) -> bool:
         finding, _, own = name.partition("/")
@@ -156,11 +190,16 @@ class View:
         return replace(diff, analyses=analyses)
 
     def _part(self, part: dict[str, Any]) -> str:
-        return str(self._parts.part(part)).strip()
+        return str(self.macros("figures").part(part)).strip()
 
-    @cached_property
-    def _parts(self) -> Any:
-        return self._environment.get_template("figures.html.jinja").module
+    def _sentence(self, text: str) -> Markup:
+        """A message, whose backticks mark code."""
+        html = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+        return Markup(with_terms(html, self.urls))
+
+    def _rule(self, name: str) -> Markup:
+        meaning = glossary.terms("rules").get(name)
+        return Markup(term_link(name, meaning, self.urls)) if meaning else escape(name)
 
     def _locate(self, finding: str, path: str) -> str:
         """A link is to a picture or a finding beside the finding's file, or else to a file in docs/."""
@@ -196,7 +235,10 @@ class View:
             bytecode_cache=COMPILED,
         )
         environment.filters |= {
-            "sentence": _sentence,
+            "sentence": self._sentence,
+            "rule": self._rule,
+            "named": _named,
+            "taxa": _taxa,
             "written": written,
             "slug": _slug,
             "counted": _count,
@@ -210,7 +252,16 @@ class View:
             "decisions": decisions,
             "is_failing": is_failing,
             "is_negative": is_negative,
-            "layout": layout,
+            "is_unfinished": is_unfinished,
+            "fault_beneath": fault_beneath,
+            "qualifiers": qualifiers,
+            "agenda": Agenda(self.registers),
+            "contrast": contrast,
+            "terms": glossary.terms,
+            "column_meanings": glossary.column_meanings,
+            "scalar_meaning": glossary.scalar_meaning,
+            "table_meaning": glossary.table_meaning,
+            "scalar_values": scalar_values,
             "settings": settings,
             "ASSETS": ASSETS,
             "MEANINGS": MEANINGS,
@@ -222,9 +273,16 @@ class View:
         return environment
 
 
-def _sentence(text: str) -> Markup:
-    """A message, whose backticks mark code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+def _named(feature: Feature) -> Markup:
+    return Markup("<i>{}</i>" if feature.taxon else "{}").format(feature.name)
+
+
+def _taxa(value: str) -> Markup:
+    """A value, or a list of them, in which an id such as `s__Genus_species` reads as its name."""
+    return Markup(", ").join(
+        Markup("<i>{}</i>").format(short(item)) if "__" in item and is_taxon(item) else item
+        for item in value.split(", ")
+    )
 
 
 def _slug(text: str) -> str:

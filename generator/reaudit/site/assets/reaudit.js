@@ -1,22 +1,34 @@
-// Charts, tables that sort and filter, and the map. Without this script every page still reads.
+// Charts, lists that sort and filter, the map, and claims in the search. Without this script every page still reads.
 (() => {
   const assets = new URL(".", document.currentScript.src);
   const PAGE = 50;
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   // Text enters the page only through textContent, so it stays text.
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-  const fetched = async (url) => {
-    const response = await fetch(url);
-    if (!response.ok) throw new Error(`${url}: ${response.status}`);
-    return response;
-  };
 
+  // What has loaded is kept. What has failed is not, so that it can be asked for again.
+  const kept = new Map();
+  function once(path, load) {
+    if (!kept.has(path)) kept.set(path, load(new URL(path, assets)).catch((error) => (kept.delete(path), Promise.reject(error))));
+    return kept.get(path);
+  }
+  const json = (path) =>
+    once(path, async (url) => {
+      const response = await fetch(url);
+      if (!response.ok) throw new Error(`${url}: ${response.status}`);
+      return response.json();
+    });
   // Vega loads only on a page that has a chart.
-  let vega;
-  const loadVega = () =>
-    (vega ??= new Promise((onload, onerror) => {
-      document.head.append(make("script", { src: new URL("vega.js", assets), onload, onerror }));
-    }));
+  const loadVega = () => once("vega.js", (src) => new Promise((onload, onerror) => document.head.append(make("script", { src, onload, onerror }))));
+
+  function failure(what, retry) {
+    const notice = make("p", { className: "ra-banner ra-compromised", role: "alert", textContent: `${what} ` });
+    notice.append(make("button", { className: "ra-more", textContent: "Try again", onclick: () => (notice.remove(), retry()) }));
+    return notice;
+  }
+
+  // Only for HTML that the build wrote, in which all text is escaped.
+  const parsed = (html) => make("template", { innerHTML: html }).content.firstElementChild;
 
   // On a phone the panels get narrower, so that a whole chart fits with its text still legible.
   function slim(spec) {
@@ -42,42 +54,36 @@
       view: { stroke: null },
     };
     try {
-      const url = new URL(`charts/${chart.dataset.chart}.json`, assets);
-      const [spec] = await Promise.all([fetched(url).then((response) => response.json()), loadVega()]);
+      const [spec] = await Promise.all([json(`charts/${chart.dataset.chart}.json`).then(structuredClone), loadVega()]);
       if (narrow) slim(spec);
       await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config });
     } catch (error) {
-      chart.textContent = "This chart could not be drawn. Its values are in the analysis’s tables.";
+      chart.replaceChildren(failure("This chart could not be drawn. Its values are in the analysis’s tables.", () => draw(chart)));
       // Leaving the page cancels its requests, which is no fault.
       if (chart.isConnected && !(error instanceof TypeError)) console.error(error);
     }
   }
 
-  function parseTsv(text) {
-    const rows = [[]];
-    for (const [, quoted, plain, end] of text.matchAll(/(?:"((?:[^"]|"")*)"|([^\t\n]*))([\t\n])/g)) {
-      rows.at(-1).push(quoted?.replaceAll('""', '"') ?? plain);
-      if (end === "\n") rows.push([]);
-    }
-    // The file marks text that a spreadsheet would run with an apostrophe.
-    return rows.slice(0, -1).map((row) => row.map((cell) => cell.replace(/^'(?=\s*[=+@-])/, "")));
-  }
-
-  // A page holds a table's first rows. The rest come from its download, with every stored digit.
-  async function wholeTable(list) {
-    const [names, ...records] = parseTsv(await (await fetched(list.querySelector("a[download]").href)).text());
-    const prefix = JSON.parse(list.dataset.prefix);
-    const columns = all("th", list).map((th) => [names.indexOf(th.textContent), th.className]);
-    const kept = records.filter((record) => prefix.every((value, i) => record[i] === value));
-    const rank = ["q", "p"].map((name) => names.indexOf(name)).find((i) => i >= 0);
-    if (rank !== undefined) kept.sort((a, b) => compare(a[rank], b[rank], 1));
-    return kept.map((record) => {
+  // A page holds a long list's first rows. A file has them all, in the same order and rounding.
+  async function allRows(list) {
+    const classes = all("th", list).map((th) => th.className);
+    return (await json(`data/${list.dataset.rows}.json`)).map((cells) => {
+      if (typeof cells === "string") return parsed(cells);
       const row = make("tr");
-      for (const [i, className] of columns) {
-        row.append(make("td", { className, textContent: record[i].replace(/^True$/, "yes").replace(/^False$/, "no") }));
-      }
+      row.append(...cells.map((textContent, i) => make("td", { textContent, className: classes[i] })));
       return row;
     });
+  }
+
+  // A taxon's or gene's card gets its results when it is first shown.
+  async function addResults(card) {
+    if (!card.dataset.results || card.dataset.asked) return;
+    card.dataset.asked = true;
+    try {
+      card.append(parsed((await json(`data/${card.dataset.results}.json`))[card.dataset.text]));
+    } catch {
+      card.append(failure("Its results could not be loaded.", () => (delete card.dataset.asked, addResults(card))));
+    }
   }
 
   const collator = new Intl.Collator(undefined, { numeric: true });
@@ -87,55 +93,82 @@
     return direction * (Number.isNaN(x - y) ? collator.compare(a, b) : x - y);
   }
 
+  function facet(name, rows) {
+    const asked = new URLSearchParams(location.search).getAll(name);
+    const values = new Set([...rows.flatMap((row) => valuesOf(row, name)), ...asked].filter(Boolean));
+    const title = name === "attention" ? "Needs attention" : name[0].toUpperCase() + name.slice(1);
+    const select = make("select", { name, ariaLabel: title, autocomplete: "off", hidden: values.size < 2 && !asked.length });
+    select.append(new Option(`${title}: any`, ""), ...[...values].sort().map((value) => new Option(`${title}: ${value}`, value)));
+    return select;
+  }
+  const valuesOf = (row, name) => [row.dataset[name], row.dataset[`${name}Also`]];
+  const plain = (text) => text.toLowerCase().replace(/[\s_]+/g, " ").trim();
+
   // Gives a table or a run of cards a filter, sorting and pages. `data-list` names its facets.
+  // With `data-address`, the filter is kept in the page's address, for sharing and for Back.
   function enhance(list) {
     const body = list.querySelector("tbody") ?? list;
     let rows = all(":scope > tr, :scope > section", body);
     const total = Number(list.dataset.total ?? rows.length);
-    let limit = list.dataset.total ? rows.length : PAGE;
-    let loading, order;
-    const query = new URLSearchParams(location.search);
-    const search = make("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
-    const facets = list.dataset.list.split(" ").filter(Boolean).flatMap((name) => {
-      const values = new Set([...rows.map((row) => row.dataset[name]), ...query.getAll(name)]);
-      if (values.size < 2) return [];
-      const title = name === "attention" ? "Needs attention" : name[0].toUpperCase() + name.slice(1);
-      const select = make("select", { name, ariaLabel: title });
-      select.append(new Option(`${title}: any`, ""), ...[...values].sort().map((value) => new Option(`${title}: ${value}`, value)));
-      select.value = query.get(name) ?? "";
-      return [select];
-    });
+    const pageSize = Number(list.dataset.page ?? PAGE);
+    let limit = list.dataset.total && !list.dataset.page ? rows.length : pageSize;
+    let order, notice;
+    const search = make("input", { type: "search", name: "text", placeholder: "Filter", ariaLabel: "Filter", autocomplete: "off" });
+    const facets = list.dataset.list.split(" ").filter(Boolean).map((name) => facet(name, rows));
     const count = list.querySelector("[data-count]") ?? make("span", { role: "status" });
     const more = make("button", { className: "ra-more", textContent: "Show more" });
     const controls = make("div", { className: "ra-controls" });
     controls.append(search, ...facets, ...(count.isConnected ? [] : [count]));
-    if (total > 8 || facets.length) list.prepend(controls);
-    list.insertBefore(more, list.querySelector("figcaption"));
+    const addressed = "address" in list.dataset;
+    if (total > 8 || facets.some(({ hidden }) => !hidden) || (addressed && location.search)) list.prepend(controls);
+    list.insertBefore(more, list.querySelector(":scope > figcaption"));
 
     function show() {
-      const words = search.value.toLowerCase().split(/[\s_]+/);
+      const wanted = plain(search.value);
+      const textOf = (row) => plain(row.dataset.text ?? (row.cells ? [...row.cells].map((cell) => cell.textContent).join(" ") : row.textContent));
       const matching = rows.filter((row) => {
-        const text = row.textContent.toLowerCase();
-        return words.every((word) => text.includes(word)) && facets.every(({ name, value }) => !value || row.dataset[name] === value);
+        const text = wanted && textOf(row);
+        return wanted.split(" ").every((word) => text.includes(word)) && facets.every(({ name, value }) => !value || valuesOf(row, name).includes(value));
       });
       if (order) matching.sort((a, b) => compare(a.cells[order.column].textContent, b.cells[order.column].textContent, order.direction));
+      else if (wanted && rows[0]?.dataset.text) matching.sort((a, b) => (textOf(b) === wanted) - (textOf(a) === wanted));
       const shown = matching.slice(0, limit);
       if (body === list) {
-        const kept = new Set(shown);
-        for (const row of rows) row.classList.toggle("ra-hidden", !kept.has(row));
+        const current = new Set(rows);
+        for (const card of all(":scope > section", list)) current.has(card) ? card.classList.add("ra-hidden") : card.remove();
+        for (const card of shown) card.classList.remove("ra-hidden");
+        more.before(...shown);
+        shown.forEach(addResults);
       } else body.replaceChildren(...shown);
-      const found = rows.length < total ? total : matching.length;
+      const found = rows.length < total && !wanted ? total : matching.length;
       const of = found < total ? ` that match, out of ${total.toLocaleString("en")}` : "";
       count.textContent = `Showing ${shown.length} of ${found.toLocaleString("en")}${of}.`;
       more.classList.toggle("ra-hidden", shown.length >= found);
     }
     async function update() {
-      if (rows.length < total) rows = await (loading ??= wholeTable(list));
+      notice?.remove();
+      try {
+        if (rows.length < total) rows = await allRows(list);
+      } catch {
+        notice?.remove();
+        more.before((notice = failure(`Only the first ${rows.length} of ${total.toLocaleString("en")} could be loaded.`, update)));
+      }
       show();
     }
+    function readAddress() {
+      const query = new URLSearchParams(location.search);
+      for (const control of [search, ...facets]) control.value = query.get(control.name) ?? "";
+      search.value ? update() : show();
+    }
+    function writeAddress() {
+      const url = new URL(location);
+      for (const { name, value } of [search, ...facets]) value ? url.searchParams.set(name, value) : url.searchParams.delete(name);
+      url.hash = "";
+      history.replaceState(history.state, "", url);
+    }
 
-    controls.oninput = update;
-    more.onclick = () => ((limit += Math.max(PAGE, limit)), update());
+    controls.oninput = () => (addressed && writeAddress(), update());
+    more.onclick = () => ((limit += Math.max(pageSize, limit)), update());
     all("th", list).forEach((th, column) => {
       const button = make("button", { textContent: th.textContent });
       th.replaceChildren(button);
@@ -147,8 +180,13 @@
       };
     });
     // A link or a printer may want what is past the first page.
-    list.addEventListener("ra-reveal", () => list.dataset.total || ((limit = Infinity), show()));
-    show();
+    list.addEventListener("ra-reveal", ({ detail: name }) => {
+      if (name) search.value = name;
+      else if (!list.dataset.total) limit = Infinity;
+      show();
+    });
+    if (addressed) list.addEventListener("ra-address", readAddress);
+    addressed ? readAddress() : show();
   }
 
   function trace(map) {
@@ -156,18 +194,37 @@
     const mark = (start) => {
       const falling = new Set(start ? [start.dataset.name] : []);
       for (const name of falling) nodes.get(name).dataset.neededBy.split(" ").forEach((next) => next && falling.add(next));
-      for (const part of all(".ra-node, path", map)) part.classList.toggle("ra-falls", falling.has(part.dataset.name ?? part.dataset.from));
+      for (const part of nodes.values()) part.classList.toggle("ra-falls", falling.has(part.dataset.name));
     };
     for (const type of ["pointerover", "focusin"]) map.addEventListener(type, (event) => mark(event.target.closest(".ra-node")));
     for (const type of ["pointerleave", "focusout"]) map.addEventListener(type, () => mark(null));
   }
 
-  const reveal = (list) => list.dispatchEvent(new Event("ra-reveal"));
+  const reveal = (list, name) => list.dispatchEvent(new CustomEvent("ra-reveal", { detail: name }));
   function revealTarget() {
     const target = document.getElementById(location.hash.slice(1));
     if (!target?.closest(".ra-hidden")) return;
-    reveal(target.closest("[data-list]"));
+    reveal(target.closest("[data-list]"), target.closest("[data-text]")?.dataset.text);
     target.scrollIntoView();
+  }
+  function followAddress() {
+    for (const list of all("[data-address]")) list.dispatchEvent(new Event("ra-address"));
+    revealTarget();
+  }
+
+  // The theme folds all but a page's best matches away. A claim is a result of its own, under its status.
+  function unfoldClaims(results) {
+    for (const link of all('.md-search-result__link[href*="#claim-"]', results)) {
+      const fold = link.closest("details");
+      fold?.before(link);
+      if (fold?.querySelector("a")) fold.querySelector("summary > div").textContent = "More on this page";
+      else fold?.remove();
+      const heading = link.querySelector("h2:not(:has(.ra-badge))");
+      const [status] = heading?.textContent.split(" ") ?? [];
+      if (!status) continue;
+      const name = heading.textContent.slice(status.length);
+      heading.replaceChildren(make("span", { className: `ra-badge ra-${status}`, textContent: status }), name);
+    }
   }
 
   const started = new WeakSet();
@@ -180,15 +237,19 @@
     }
     revealTarget();
   }
+  for (const results of all(".md-search-result__list")) new MutationObserver(() => unfoldClaims(results)).observe(results, { childList: true });
 
   let unfolded = [];
   addEventListener("beforeprint", () => {
-    all("[data-list]").forEach(reveal);
+    all("[data-list]").forEach((list) => reveal(list));
     unfolded = all(".ra-card details:not([open], .ra-history)");
     for (const details of unfolded) details.open = true;
   });
   addEventListener("afterprint", () => unfolded.forEach((details) => (details.open = false)));
   addEventListener("hashchange", revealTarget);
+  // The theme's navigation keeps a page whose address changes only after the path.
+  let path = location.pathname;
+  window.location$?.subscribe(() => setTimeout(() => (path === location.pathname ? followAddress() : (path = location.pathname))));
   if (window.document$) document$.subscribe(start);
   else start();
 })();
