@@ -1,8 +1,8 @@
 """Differential abundance: the sound test, with common practice beside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,7 @@ class DifferentialAbundance(Tests):
         heterogeneity: Per feature, a test that its effect differs between groups.
         blind_only: Under "guarded", the hits in the outcome-blind groups that it did not keep.
         refit_ari: The agreement of refitted groups with the declared ones.
+        arguments: Those of the call, with which the test can be repeated on other data.
     """
 
     n_studies: int
@@ -85,6 +86,7 @@ class DifferentialAbundance(Tests):
     refit_ari: float | None
     comparison: Comparison
     grouping: Grouping | None
+    arguments: Mapping[str, Any] = field(repr=False)
 
 
 def differential_abundance(
@@ -143,6 +145,7 @@ def differential_abundance(
         >>> result.n_tests, result.n_studies
         (100, 3)
     """
+    arguments = dict(locals())
     settings = Settings(
         method, scale, pooling, min_subjects, alpha, equivalence, permutations, seed
     )
@@ -195,6 +198,7 @@ def differential_abundance(
         refit_ari=None if strata in (None, "as_given") else tested.refit_ari,
         comparison=comparison,
         grouping=grouping,
+        arguments=arguments,
     )
 
 
