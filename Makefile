@@ -22,6 +22,9 @@ lint: .venv/installed
 benchmark: .venv/installed .tools/r
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
+.tools/actionlint:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge actionlint
+
 # R and the packages that the tests and benchmarks compare against.
 .tools/r:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge \

@@ -13,7 +13,8 @@ from reaudit.report.diff.values import moved_values
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Lineage, Record, Result
 from reaudit.results.rounding import to_record
-from reaudit.runner.revisions import read_revision
+from reaudit.runner.revisions import commit_of, read_revision
+from tests.conftest import need
 from tests.lab import ARMS
 from tests.public_data import ROOT
 from tests.versioned import HOLDS, commit, declare, git
@@ -171,3 +172,38 @@ def test_every_stored_kind_can_be_compared():
     items = outline(compare(old, new))["Analyses"]
     assert [item.name for item in items] == [name for name, _ in old.entries("analyses")]
     assert all(len(item.lines) > 1 for item in items)
+
+
+def test_a_cause_names_the_check_that_raised_or_lifted_a_flag(lab, monkeypatch):
+    # Any resampling fails these limits, and any other seed passes them.
+    monkeypatch.setattr("reaudit.audit.rules.reliability.LEAST_JACCARD", 2)
+    monkeypatch.setattr("reaudit.audit.rules.reliability.LEAST_ARI", -1)
+    groups = "groups: {kind: ecotypes, data: demo, method: kmeans, k: 2}"
+    lab.finding(f"analyses:\n  {groups}\nclaims:\n  c: {{text: t, holds_if: groups.sizes.E2 > 0}}")
+    commit(lab)
+    check = "analyses:\n  again: {kind: stability, of: f/groups, repeats: 4, leave_out: 0}"
+    for front, words in [(check, "was added, which raised"), ("{}", "was removed, which lifted")]:
+        lab.finding(front, name="checks")
+        lab.cli("run")
+        [change] = diff(lab)["claims"]
+        assert change["causes"] == [
+            {"kind": "analysis", "detail": f"checks/again {words} the flag unstable"}
+        ]
+        commit(lab)
+
+
+def test_the_check_is_named_in_this_repository_s_own_history():
+    need(commit_of(ROOT, "2a3d122"), "this copy lacks the commit; fetch the whole history")
+    found = compare(read_revision(ROOT, "2a3d122~"), read_revision(ROOT, "2a3d122"))
+    details = [change.causes[0].detail for change in found.claims if change.status_changed]
+    assert details == ["crohns-shortlist/resampled changed, which lifted the flag unstable"] * 3
+
+
+def test_a_change_that_nothing_explains_is_called_unknown(published):
+    old = read_revision(published.root, "build")
+    new = Wiki(copy.deepcopy(old.documents), old.provenance)
+    flag = {"rule": "confounded", "level": "blocks", "message": "m"}
+    new.entry("claims", "f/d").update(status="compromised", verdict="compromised", flags=[flag])
+    [change] = compare(old, new).claims
+    assert [cause.kind for cause in change.causes] == ["unknown"]
+    assert "raised the flag confounded" in change.causes[0].detail

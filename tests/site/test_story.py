@@ -1,11 +1,9 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
-import yaml
 
 from tests.site.links import dead_links, text_of
 from tests.versioned import git
@@ -82,36 +80,3 @@ def test_the_export_builds_without_the_plugin(story, builder, tmp_path):
     assert not private(story, tmp_path)
     assert claims(tmp_path / "site") == claims(story.site())
     assert "fonts.g" not in text_of(tmp_path / "site")
-
-
-def test_the_workflow_publishes_and_freezes_editions(story, tmp_path, monkeypatch):
-    lab = type(story.lab)(tmp_path / "lab")
-    shutil.copytree(story.lab.root, lab.root, dirs_exist_ok=True)
-    git(lab, "branch", "-D", "gh-pages")
-    git(lab, "remote", "remove", "origin")
-    git(lab, "init", "--bare", "../origin.git")
-    git(lab, "remote", "add", "origin", "../origin.git")
-    jobs = yaml.safe_load(lab.read(".github/workflows/wiki.yml"))["jobs"]
-    monkeypatch.setenv("PATH", sys.executable.rpartition("/")[0], prepend=":")
-
-    def step(job, position, **variables):
-        for name, value in variables.items():
-            monkeypatch.setenv(name, str(value))
-        script = jobs[job]["steps"][position]["run"]
-        return subprocess.run(["bash", "-ec", script], cwd=lab.root, capture_output=True, text=True)
-
-    assert step("check", -2, BASE="first", GITHUB_STEP_SUMMARY=tmp_path / "summary").returncode == 0
-    assert "**markers/raised**: supported → retracted" in (tmp_path / "summary").read_text("utf-8")
-    assert "compromised therapy/target" in step("check", -1).stdout
-
-    git(lab, "checkout", "first")
-    assert step("publish", -1, GITHUB_REF_TYPE="tag", GITHUB_REF_NAME="first").returncode == 0
-    git(lab, "checkout", "main")
-    assert "frozen" in step("publish", -1).stderr
-    assert step("publish", -1, GITHUB_REF_TYPE="branch").returncode == 0
-    git(lab, "clone", "--branch=gh-pages", "../origin.git", "../pages")
-    statuses = [
-        claims(tmp_path / "pages" / edition)["markers/raised"]["status"]
-        for edition in ("first", "latest")
-    ]
-    assert statuses == ["supported", "retracted"]

@@ -6,21 +6,29 @@ import typer
 
 from reaudit.cli.shell import HERE, Folder, command, say
 from reaudit.report.markdown import one_line
-from reaudit.runner.check import problems
+from reaudit.runner.check import failing_claims, record_faults
 from reaudit.runner.session import open_session
 
 
 @command("check")
 def check_command(
     base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Also fail on a claim deleted since this ref.")
+        str | None,
+        typer.Option(metavar="REF", help="Also fail on what was unpublished since this ref."),
     ] = None,
+    any_status: Annotated[
+        bool, typer.Option("--any-status", help="Check only the record; let claims be unsupported.")
+    ] = False,
     folder: Folder = HERE,
 ) -> None:
     """For CI: fail on a standing claim that does not hold, or on a stale build/."""
-    found = list(problems(open_session(folder.resolve()), base))
+    session = open_session(folder.resolve())
+    documents = session.audited()
+    found = [] if any_status else list(failing_claims(documents))
+    found += record_faults(session, documents, base)
     for word, sentence in found:
         say(word, one_line(sentence))
     if found:
         raise typer.Exit(1)
-    typer.echo("Every standing claim passes, and build/ is up to date.")
+    claims = "" if any_status else "Every standing claim passes, and "
+    typer.echo(f"{claims}build/ is up to date.")

@@ -1,6 +1,7 @@
 """What all commands share: `-C DIR`, exit statuses, and printing."""
 
 import functools
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -35,6 +36,9 @@ COLOURS = {
 
 @app.callback()
 def main(context: typer.Context, folder: Folder = HERE) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal whose encoding lacks ρ or → gets their escapes, as standard error does.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # `-C` may come before the command, as with git, or after it.
     context.default_map = {context.invoked_subcommand or "": {"folder": folder}}
 

@@ -57,7 +57,7 @@ class Claim(Strict):
     refines: Several[str] = []
     supersedes: Several[str] = []
     retracted: Retraction | None = None
-    mode: Literal["exploratory", "confirmatory", "predictive"] | None = None
+    mode: Literal["exploratory", "confirmatory", "predictive", "descriptive"] | None = None
     expect: Literal["unsupported"] | None = None
     about: Literal["method"] | None = None
     source: str | None = None

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import tempfile
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -29,9 +31,17 @@ class Computed:
 
 
 def local_folder(root: Path) -> Path:
+    """`.reaudit/`; or, in a project that is read-only, a folder that lasts as long as this process."""
     folder = root / ".reaudit"
+    if not os.access(folder if folder.exists() else root, os.W_OK):
+        return Path(_temporary_folder(root).name)
     write_if_changed(folder / ".gitignore", b"*\n")
     return folder
+
+
+@cache
+def _temporary_folder(root: Path) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix=f"reaudit-{root.name}-")
 
 
 @cache

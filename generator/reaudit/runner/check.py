@@ -2,26 +2,34 @@
 
 from collections.abc import Iterator
 
+from reaudit.audit.documents import Document
 from reaudit.report.wiki import Wiki, is_failing
 from reaudit.runner.build import stale_files
 from reaudit.runner.revisions import read_revision
 from reaudit.runner.session import Session
 
+# A status word, and a sentence.
+Problem = tuple[str, str]
 
-def problems(session: Session, base: str | None = None) -> Iterator[tuple[str, str]]:
-    """Each problem as a status word and a sentence. A draft's claims are not yet standing.
 
-    `base` is a git ref or a build folder, whose published claims must all still be here.
-    """
-    documents = session.audited()
-    wiki = Wiki(documents).published()
-    for name, claim in wiki.entries("claims"):
+def failing_claims(documents: dict[str, Document]) -> Iterator[Problem]:
+    """The standing claims that need their author. A draft's claims are not yet standing."""
+    for name, claim in Wiki(documents).published().entries("claims"):
         if is_failing(claim):
             successor = (
                 f" It supersedes {', '.join(claim['supersedes'])}." if claim["supersedes"] else ""
             )
             yield claim["status"], f"{name}: {claim['reasons'][0]}{successor}"
-    for name, _ in wiki.entries("analyses"):
+
+
+def record_faults(
+    session: Session, documents: dict[str, Document], base: str | None = None
+) -> Iterator[Problem]:
+    """Where `build/` is not a true record of the findings.
+
+    `base` is a git ref or a build folder, whose claims and retractions must all still be here.
+    """
+    for name, _ in Wiki(documents).published().entries("analyses"):
         if problem := session.records[name].problem:
             yield "stale", problem
     for name in (dropped := session.dropped_claims(session.stored.documents)):

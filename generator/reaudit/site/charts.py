@@ -1,12 +1,15 @@
 """Chart specs and the script that draws them, each made once and kept in the local cache."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from reaudit.disk import digest, write_if_changed
+from reaudit.errors import MachineError, note
 from reaudit.kinds import kind
 from reaudit.results.records import Record
 from reaudit.runner.cache import code_hash
@@ -53,14 +56,33 @@ def _retitle(spec: dict[str, Any], text: str) -> None:
 
 
 def vega_script(cache: Path) -> bytes:
-    """Vega, Vega-Lite and Vega-Embed in one file, so that the site asks no other host."""
+    """Vega, Vega-Lite and Vega-Embed in one file, so that the site asks no other host.
 
-    def make() -> str:
-        import vl_convert
+    Where it cannot be made it is empty, and each chart points to its tables.
+    """
+    path = cache / f"vega-{metadata.version('vl-convert-python')}.js"
+    try:
+        return _kept(path, lambda: chart_engine().javascript_bundle())
+    except MachineError as error:
+        note(f"This site has no charts: {error} once, and later builds will have them.")
+        return b""
 
-        return vl_convert.javascript_bundle()  # type: ignore[call-arg]
 
-    return _kept(cache / f"vega-{metadata.version('vl-convert-python')}.js", make)
+def chart_engine() -> Any:
+    """vl-convert. Its JavaScript engine aborts the process if it cannot reserve address space."""
+    if sys.platform != "win32":
+        import resource
+
+        probe = [sys.executable, "-c", "import vl_convert; vl_convert.get_themes()"]
+        is_limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+        if is_limited and subprocess.run(probe, capture_output=True).returncode:
+            raise MachineError(
+                "the chart engine reserves about 70 GB of address space, though it uses little "
+                "memory, and `ulimit -v` forbids that. Run this without the limit"
+            )
+    import vl_convert
+
+    return vl_convert
 
 
 def _kept(path: Path, make: Callable[[], str]) -> bytes:

@@ -12,7 +12,7 @@ from reaudit.report.wiki import Wiki
 from reaudit.results.text import to_tsv
 from reaudit.runner.cache import local_folder
 from reaudit.runner.session import Session, open_session
-from reaudit.site.charts import chart_spec
+from reaudit.site.charts import chart_engine, chart_spec
 
 _PRINT = {
     "axis": {"labelLimit": 300, "titleFontWeight": "normal", "gridColor": "#e6e6e6"},
@@ -24,8 +24,6 @@ _PRINT = {
 
 def paper_files(root: Path, finding: str) -> dict[str, bytes]:
     """Every file, by path."""
-    import vl_convert
-
     session = open_session(root)
     if finding not in session.project.findings:
         raise InputError(unknown("finding", finding, session.project.findings))
@@ -33,6 +31,7 @@ def paper_files(root: Path, finding: str) -> dict[str, bytes]:
     records = {name: wiki.record(name) for name in _analyses(session, wiki, finding)}
     for record in (record for record in records.values() if record.problem):
         raise InputError(f"{record.problem} Run `reaudit run` before you export a paper.")
+    vl_convert = chart_engine()
     files: dict[str, bytes] = {}
     figures: dict[str, int] = {}
     tables: dict[str, tuple[str, str]] = {}

@@ -21,6 +21,7 @@ from reaudit.report.wiki import Wiki
 from reaudit.runner.run import run
 from reaudit.site import blocks
 from reaudit.site.addresses import SCRIPT, STYLES, Addresses
+from reaudit.site.hosting import pages_address
 from reaudit.site.pages import Site, home_page, make_site, with_overview
 from reaudit.site.preview import Preview
 from reaudit.site.view import COMPILED
@@ -34,7 +35,7 @@ _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
 
 
 class ReauditPlugin(BasePlugin):
-    serving = False
+    command = "build"
     preview: Preview | None = None
     server: LiveReloadServer | None = None
     site: Site | None = None
@@ -43,7 +44,7 @@ class ReauditPlugin(BasePlugin):
     home: str
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
-        self.serving = command == "serve"
+        self.command = command
 
     def on_config(self, config: MkDocsConfig) -> None:
         if "attr_list" not in config.markdown_extensions:
@@ -53,6 +54,10 @@ class ReauditPlugin(BasePlugin):
         # Material's default fonts come from another host.
         if config.theme.get("font") == _DEFAULT_FONTS:
             config.theme["font"] = False
+        if self.command == "gh-deploy" and not config.site_url:
+            config.site_url = pages_address(Path(config.docs_dir), config.remote_name)
+            if not config.site_url:
+                log.warning("Set SITE_URL to the site's address, or its 404 page has no styles")
         if os.environ.get("MIKE_DOCS_VERSION"):
             config.extra.setdefault("version", {"provider": "mike"})
 
@@ -61,7 +66,8 @@ class ReauditPlugin(BasePlugin):
             Path(config.config_file_path).resolve().parent,
             Addresses(config.use_directory_urls),
         )
-        self.site = site = self._previewed(root, urls) if self.serving else _built(root, urls)
+        read = self._previewed if self.command == "serve" else _built
+        self.site = site = read(root, urls)
         own = [file.src_uri for file in files.documentation_pages()]
         self.home = home_page(own)
         self.pages = site.pages | {self.home: site.overview}

@@ -50,6 +50,8 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     if before.key is None:
         return [Cause("analysis", f"{name} has now been run")] if after.key else []
     if before.key == after.key and before.values == after.values:
+        if _facts(name, old) != _facts(name, new):
+            return [Cause("analysis", f"{name} now states other facts about how it was made")]
         return (
             [Cause("analysis", f"{name} is current again")]
             if before.problem and not after.problem
@@ -62,9 +64,12 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     versions = [side.wiki.origin(name)["software"] for side in (old, new)]
     if upgraded := _edits(*versions):
         causes.append(Cause("software", "; ".join(upgraded)))
-    # Beyond the data and the parameters, a key covers only the kind's version.
-    rest = "the code or the platform" if before.key == after.key else f"the method of {after.kind}"
-    return list(dict.fromkeys(causes)) or [Cause("software", f"{name}: {rest} changed")]
+    unexplained = f"{name} changed, with the same data, parameters and library versions"
+    return list(dict.fromkeys(causes)) or [Cause("unknown", unexplained)]
+
+
+def _facts(name: str, side: Side) -> list[Entry]:
+    return side.wiki.entry("analyses", name)["lineage"]["facts"]
 
 
 def claim_causes(name: str, before: Entry, after: Entry, old: Side, new: Side) -> list[Cause]:

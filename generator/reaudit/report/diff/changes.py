@@ -14,6 +14,7 @@ CauseKind = Literal[
     "author",
     "objection",
     "analysis",
+    "unknown",
 ]
 
 

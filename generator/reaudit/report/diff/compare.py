@@ -17,20 +17,18 @@ from reaudit.report.diff.causes import (
 )
 from reaudit.report.diff.changes import (
     AnalysisChange,
-    Cause,
     ClaimChange,
     ClaimState,
     Diff,
     Moved,
     QuestionChange,
 )
+from reaudit.report.diff.flags import flag_causes, unknown_cause
 from reaudit.report.diff.groups import matched_labels, relabelled
 from reaudit.report.diff.values import differs, moved_values
 from reaudit.report.markdown import typed_out
 from reaudit.report.wiki import QUESTIONS, Wiki, standing
 from reaudit.results.rounding import RTOL
-
-_AUDIT = Cause("software", "the results and the claim are the same, so the audit's rules changed")
 
 
 def compare(
@@ -110,6 +108,7 @@ class _Pair:
                 name, _state(before), _state(after), reason=after["reasons"][0] if after else ""
             )
         causes = claim_causes(name, before, after, self.old, self.new)
+        causes += flag_causes(before, after, self.old, self.new, self.findings)
         changed = any(before[key] != after[key] for key in ("status", "verdict"))
         values = list(self._evidence(before, after))
         edited = any(cause.kind in ("author", "criterion") for cause in causes)
@@ -124,7 +123,7 @@ class _Pair:
             _state(after),
             changed,
             flipped,
-            causes or [_AUDIT],
+            list(dict.fromkeys(causes)) or [unknown_cause(before, after)],
             reason,
             values,
         )

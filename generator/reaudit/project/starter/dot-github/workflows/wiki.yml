@@ -22,9 +22,9 @@ jobs:
     env:
       BASE: ${{ github.event.pull_request.base.sha }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with: {fetch-depth: 0, persist-credentials: false}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "3.12"}
       - name: Install
         run: pip install "reaudit @ ${REAUDIT_URL:?set this Actions variable}"
@@ -37,32 +37,50 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
-    concurrency: publish
+    # A group keeps only its newest waiting job, so each tag needs a group of its own.
+    concurrency: publish-${{ github.ref }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with: {fetch-depth: 0}
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with: {python-version: "3.12"}
       - name: Install
         run: pip install "reaudit[editions] @ ${REAUDIT_URL:?set this Actions variable}"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: .reaudit/charts
           key: charts-${{ github.sha }}
           restore-keys: charts-
       - name: Publish
         run: |
+          if [ "$GITHUB_REF_TYPE" = tag ]; then
+            reaudit check
+          else
+            # A claim that has fallen must show as fallen, so it does not hold the site back.
+            reaudit check --any-status
+            reaudit check || echo "::warning::Some standing claims do not hold. The site says so."
+          fi
+          owner="${GITHUB_REPOSITORY%%/*}" name="${GITHUB_REPOSITORY#*/}"
+          address="https://${owner,,}.github.io/"
+          [ "${name,,}" = "${owner,,}.github.io" ] || address="$address$name/"
+          export SITE_URL="${SITE_URL:-$address}"
           git config user.name "github-actions[bot]"
           git config user.email "github-actions[bot]@users.noreply.github.com"
-          export SITE_URL="${SITE_URL:-https://$GITHUB_REPOSITORY_OWNER.github.io/${GITHUB_REPOSITORY#*/}/}"
-          if [ "$GITHUB_REF_TYPE" != tag ]; then
-            mike deploy latest
-            mike set-default --push latest
-          elif mike list "$GITHUB_REF_NAME" >/dev/null 2>&1; then
-            echo "The edition $GITHUB_REF_NAME is frozen. Use a new tag." >&2
-            exit 1
-          else
-            mike deploy --push "$GITHUB_REF_NAME"
-          fi
+          # Another job may push while this one builds. Then start again from what it pushed.
+          for _ in 1 2 3; do
+            git update-ref -d refs/heads/gh-pages
+            git fetch --prune origin "+refs/heads/gh-pages*:refs/remotes/origin/gh-pages*"
+            if [ "$GITHUB_REF_TYPE" != tag ]; then
+              mike deploy latest
+              mike set-default latest
+            elif mike list "$GITHUB_REF_NAME" >/dev/null 2>&1; then
+              echo "The edition $GITHUB_REF_NAME is frozen. Use a new tag." >&2
+              exit 1
+            else
+              mike deploy "$GITHUB_REF_NAME"
+            fi
+            if git push origin gh-pages; then exit 0; fi
+          done
+          exit 1
         env:
           SITE_URL: ${{ vars.SITE_URL }}
