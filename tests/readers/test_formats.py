@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from reaudit.errors import InputError
-from reaudit.readers.names import at_rank
+from reaudit.readers.ranks import at_rank
 from reaudit.readers.tables import read_lineages, read_metadata, read_table
 from tests.formats import WRITERS, anndata
 from tests.lab import ACROSS
@@ -22,7 +22,7 @@ TABLE = pd.DataFrame(
 
 
 def read(path, rank=None, **options):
-    return at_rank(read_table(path, path.name, by_lineage=bool(rank), **options)[0], rank)
+    return read_table(path, path.name, rank=rank, **options)[0]
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reaudit.errors import InputError
 from reaudit.methods.design.alignment import align
 from reaudit.readers.delimited import read_sheet
-from reaudit.readers.names import at_rank
+from reaudit.readers.ranks import at_rank
 from reaudit.readers.tables import read_metadata, read_table
 
 ROWS = "x\t1\t2\ny\t3\t4.5\nz\t5\t6\n"
@@ -132,7 +132,7 @@ def test_elsewhere_an_id_may_start_with_a_hash(saved):
         ("id\ta\nx\t1\n".encode("utf-16"), "t: this is not UTF-8"),
         ("id\ta\nx\t1\n".encode("utf-16-le"), "t: this is not UTF-8"),
         ("", "t:1: found no table"),
-        ("s1,s2,taxon\n0.5,1,x\n2,3,y\n", 't:1: the first column, "s1", holds numbers'),
+        ("s1,s2,taxon,note\n0.5,1,x,p\n2,3,y,q\n", 't:1: the first column, "s1", holds numbers'),
         ("id\ta\n", "t:1: there are no rows"),
     ],
 )

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from reaudit.errors import InputError
-from reaudit.readers.names import at_rank, match_features
+from reaudit.readers.names import match_features
+from reaudit.readers.ranks import at_rank
 from reaudit.readers.tables import read_metadata, read_table, stack
 
 CLEAN = "id\ta\tb\n007\t1.5\t0\nNA\t2\t3\n1e5\t4\t5\n"

@@ -41,8 +41,10 @@ class Dataset:
     `block` names the columns that tell which samples share a site. `predicted` lists columns that
     were not measured, and `components` gives the columns that each score was computed from.
     `categorical` and `numeric` list columns whose type is not what it looks like, and `restates`
-    gives, for an outcome, the columns that only say it again.
+    gives, for an outcome, the columns that only say it again. In the `distinct` columns, labels
+    that are spelled almost alike are different.
 
+    `reading` says, in sentences that may be published, how the files were read.
     `publish_samples` lets ids and single subjects' values be published, and `publish_points`
     unlabelled points in charts.
 
@@ -68,6 +70,7 @@ class Dataset:
     block: tuple[str, ...] = ()
     categorical: frozenset[str] = frozenset()
     numeric: frozenset[str] = frozenset()
+    distinct: frozenset[str] = frozenset()
     restates: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     predicted: frozenset[str] = frozenset()
     components: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -76,6 +79,7 @@ class Dataset:
     file: str = ""
     companions: Mapping[str, "Dataset"] = field(default_factory=dict)
     trees: Mapping[str, Tree] = field(default_factory=dict)
+    reading: tuple[str, ...] = ()
     file_by_sample: Mapping[str, str] = field(default_factory=dict)
 
     @property

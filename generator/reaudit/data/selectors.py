@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from reaudit.data.spellings import spelling_key
 from reaudit.errors import InputError, listed, under, unknown
 
 Selector = Mapping[str, Any]
@@ -94,8 +95,8 @@ def _among(values: pd.Series, wanted: Sequence[Any]) -> pd.Series:
             found = f" The values found are {listed(levels, 20)}" if message.endswith("?") else ""
             raise InputError(message + found)
         matched.update(same)
-    folded = {level.casefold() for level in matched}
-    if others := [level for level in levels if level.casefold() in folded and level not in matched]:
+    folded = set(map(spelling_key, matched))
+    if others := [x for x in levels if x not in matched and spelling_key(x) in folded]:
         raise InputError(
             f'column "{values.name}" holds {listed(others)} as well as {listed(sorted(matched))}; '
             "list every spelling, or correct the metadata"

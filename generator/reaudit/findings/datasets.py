@@ -7,7 +7,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from reaudit.errors import InputError
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Selector, Several, Strict
 
-Rank = Literal["kingdom", "phylum", "class", "order", "family", "genus", "species", "strain"]
+Rank = Literal[
+    "realm", "domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain"
+]
+# YAML reads a key with nothing after it as null.
+Words = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
 
 
 class Pin(Strict):
@@ -81,6 +85,11 @@ _NEEDS = {
     "id": ("table", "annotation"),
     "samples": ("table",),
     "rank": ("table",),
+    "ranks": ("table",),
+    "cumulative": ("table",),
+    "sample_columns": ("table",),
+    "sample_names": ("table",),
+    "taxonomy_column": ("table",),
     "sheet": ("table",),
     "taxonomy": ("table",),
     "long": ("table",),
@@ -106,9 +115,14 @@ class DatasetSpec(Strict):
     id: Several[str] = []
     samples: Literal["rows", "columns"] | None = None
     drop: Several[str] = []
+    sample_columns: Several[str] = []
+    sample_names: Annotated[str, Field(pattern=r"\*")] | dict[str, str] = "*"
     rank: Rank | None = None
+    ranks: list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*$")]] = []
+    cumulative: bool | None = None
     sheet: str | None = None
     taxonomy: Files = []
+    taxonomy_column: str | None = None
     long: Long | None = None
     duplicates: Literal["sum", "mean"] | None = None
     similarity: bool | None = None
@@ -121,6 +135,7 @@ class DatasetSpec(Strict):
     block: Several[str] = []
     categorical: Several[str] = []
     numeric: Several[str] = []
+    distinct: Several[str] = []
     restates: dict[str, Several[str]] = {}
     predicted: Literal[True] | Several[str] = []
     components: dict[str, Several[str]] = {}
@@ -134,8 +149,13 @@ class DatasetSpec(Strict):
     min_prevalence: float = Field(0, ge=0, le=1)
 
     publish_samples: bool | Literal["points"] = False
-    description: str = ""
-    credit: str = ""
+    description: Words = ""
+    credit: Words = ""
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns that hold labels, whatever they look like."""
+        return list(dict.fromkeys([*self.subject, *self.study, *self.block, *self.categorical]))
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -149,11 +169,17 @@ class DatasetSpec(Strict):
                 "`columns` adds to another dataset; name it in `from`", key=("columns",)
             )
         for name, sources in _NEEDS.items():
-            if getattr(self, name) not in (None, []) and not any(getattr(self, s) for s in sources):
+            given = getattr(self, name) not in (None, [], "*")
+            if given and not any(getattr(self, source) for source in sources):
                 needed = " or ".join(f"`{source}`" for source in sources)
                 raise InputError(f"`{name}` describes a file, so it needs {needed}", key=(name,))
         if self.long and (self.id or self.samples):
             raise InputError(
                 "`long` names the ids, so `id` and `samples` do not apply", key=("long",)
+            )
+        if self.sample_columns and (self.long or self.samples == "rows"):
+            raise InputError(
+                "`sample_columns` needs a table with a column for each sample",
+                key=("sample_columns",),
             )
         return self

@@ -13,6 +13,7 @@ import pandas as pd
 
 from reaudit.data.dataset import Dataset
 from reaudit.data.selectors import combined
+from reaudit.data.spellings import require_one_spelling
 from reaudit.disk import file_hash
 from reaudit.errors import InputError, listed, require_choice, under, unknown
 from reaudit.findings.datasets import DatasetSpec, Pattern, Pin
@@ -72,13 +73,13 @@ class Loader:
             with self.project.datasets_file.at(name, "simulate"):
                 data = _simulated(spec.simulate)
         elif spec.origin:
-            data = _united([self.load(n) for n in spec.origin])
+            data = replace(_united([self.load(n) for n in spec.origin]), reading=())
         elif spec.result:
             with under("result"):
                 source = self.results[spec.result.analysis]
                 data = result_dataset(source, spec.result.table, self.load)
         else:
-            data, spec = read_files(spec, self._paths)
+            data, spec = read_files(spec, self._paths, name)
         for analysis in spec.columns:
             with under("columns"):
                 data = with_columns(data, self.results[analysis])
@@ -106,7 +107,10 @@ class Loader:
             publish_samples=spec.publish_samples is True or already_public,
             publish_points=bool(spec.publish_samples),
         ).sheared()
-        return self._filtered(data.keep(data.blocks.notna(), "no block"), spec)
+        data = self._filtered(data.keep(data.blocks.notna(), "no block"), spec)
+        design = {*data.subject, *data.study, *data.block}
+        require_one_spelling(data.metadata, design - data.distinct)
+        return data
 
     def _paths(self, sources: Sequence[Pin | Pattern]) -> Iterator[tuple[Path, str]]:
         for source in sources:
@@ -188,6 +192,7 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
         file_by_sample=to.file_by_sample,
         categorical=data.categorical | to.categorical,
         numeric=data.numeric | to.numeric,
+        distinct=data.distinct | to.distinct,
         restates={**to.restates, **data.restates},
         predicted=data.predicted | to.predicted,
         components={**to.components, **data.components},
@@ -197,12 +202,11 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
 
 def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
     """Add what the description says about columns. A column of labels is no feature."""
-    labels = list(dict.fromkeys([*spec.subject, *spec.study, *spec.block, *spec.categorical]))
-    coded = [name for name in labels if name in data.table and name not in data.metadata]
+    coded = [name for name in spec.labels if name in data.table and name not in data.metadata]
     data = replace(
         data,
         table=data.table.drop(columns=coded) if coded else data.table,
-        metadata=_as_labels(data.described(labels), coded),
+        metadata=_as_labels(data.described(spec.labels), coded),
     )
     predicted = list(data.table.columns) if spec.predicted is True else spec.predicted
     if both := set(spec.categorical) & set(spec.numeric):
@@ -212,6 +216,7 @@ def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
         "components": spec.components,
         "categorical": spec.categorical,
         "numeric": spec.numeric,
+        "distinct": spec.distinct,
         "restates": [*spec.restates, *chain(*spec.restates.values())],
     }.items():
         for name in names:
@@ -223,6 +228,7 @@ def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
         block=tuple(spec.block) or data.block,
         categorical=data.categorical.difference(spec.numeric).union(spec.categorical),
         numeric=data.numeric.difference(spec.categorical).union(spec.numeric),
+        distinct=data.distinct.union(spec.distinct),
         restates={**data.restates, **{k: tuple(v) for k, v in spec.restates.items()}},
         predicted=data.predicted.union(predicted),
         components={**data.components, **{k: tuple(v) for k, v in spec.components.items()}},
@@ -271,6 +277,7 @@ def _united(parts: Sequence[Dataset]) -> Dataset:
         },
         categorical=frozenset().union(*(part.categorical for part in parts)),
         numeric=frozenset().union(*(part.numeric for part in parts)),
+        distinct=frozenset().union(*(part.distinct for part in parts)),
         restates={k: v for part in parts for k, v in part.restates.items()},
         predicted=frozenset().union(*(part.predicted for part in parts)),
         components={k: v for part in parts for k, v in part.components.items()},

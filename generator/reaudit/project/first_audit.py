@@ -82,16 +82,13 @@ def _checked_features(study: Study, arms: dict[str, Any]) -> int:
     """Read the files as a run will, so that a mistake leaves no folder behind. Counts the features."""
     from reaudit.methods.abundance.comparison import in_arms
     from reaudit.methods.design.alignment import align, with_abundances
-    from reaudit.readers.names import at_rank
     from reaudit.readers.tables import read_metadata, read_table
 
     try:
         with under("metadata"):
             metadata = read_metadata(study.metadata, str(study.metadata))
         with under("table"):
-            table = at_rank(
-                read_table(study.table, str(study.table), known_ids=metadata.index)[0], None
-            )
+            table = read_table(study.table, str(study.table), known_ids=metadata.index)[0]
         data = with_abundances(align(table, metadata, study.subject, study.study))
         data = data.where(study.selection() or None)
         in_arms(data, **arms)

@@ -25,6 +25,7 @@ class Sheet:
     """A file's cells under its header. The index of `cells` is the line number.
 
     `types` gives "categorical" or "numeric" for the columns that QIIME 2's `#q2:types` row declares.
+    In the `literal` columns, only an empty cell is missing.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Sheet:
     header_line: int
     separator: str
     types: dict[str, str] = field(default_factory=dict)
+    literal: tuple[str, ...] = ()
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(message, where=f"{self.name}:{line or self.header_line}")
@@ -52,11 +54,12 @@ def read_sheet(
         if suffix in (".xlsx", ".xlsm"):
             layout = find_layout(worksheet_lines(path, name, sheet), name, "\t")
         else:
-            layout = find_layout(_lines(path, name), name)
+            layout = find_layout(_lines(path, name), name, all_text=text is list)
         cells = _cells(layout, set(text(layout.header)))
-        declared = zip(layout.header[1:], layout.directives.get("#q2:types", [])[1:], strict=False)
-        types = {column: kind.lower() for column, kind in declared if kind and column in cells}
-        found = Sheet(name, cells, layout.header_line, layout.separator, types)
+        schemes = layout.declared("#q2:missing")
+        literal = tuple(column for column in schemes if schemes[column] == "no-missing")
+        types = layout.declared("#q2:types")
+        found = Sheet(name, cells, layout.header_line, layout.separator, types, literal)
     if len(twice := found.cells.columns[found.cells.columns.duplicated()]):
         repeated = listed(twice.unique())
         raise found.error(

@@ -12,10 +12,15 @@ from typing import NamedTuple
 
 from reaudit.errors import InputError, note
 from reaudit.readers import limits
+from reaudit.readers.account import set_aside
 
 # What QIIME 2 and MetaPhlAn call an id column.
 ID_HEADER = re.compile(r"#? ?((sample|feature|otu)[-_ .]?)?id|#?clade_name|sample_name", re.I)
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_QIIME_ID = re.compile(r"sample[- ]?id|sample_name", re.I)
+# What stands in the place of an id, in a row of units.
+_NO_ID = re.compile(r"|-|#\D.*|units?:?|[(\[].*[)\]]", re.I)
+_NO_VALUE = re.compile(r"|-|#?n/?a|nan|null", re.I)
 _ROWS_SEARCHED = 60
 _MOST_LINES_IN_A_ROW = 1000
 csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
@@ -49,12 +54,20 @@ class Layout:
     rows: list[Row]
     directives: dict[str, list[str]]
 
+    def declared(self, directive: str) -> dict[str, str]:
+        """What a directive says of each column, in lower case."""
+        pairs = zip(self.header[1:], self.directives.get(directive, [])[1:], strict=False)
+        return {column: word.lower() for column, word in pairs if column and word}
+
 
 def names_ids(column: str) -> bool:
     return bool(ID_HEADER.fullmatch(column)) or column.lower() == "sample"
 
 
-def find_layout(lines: list[str], name: str, separator: str | None = None) -> Layout:
+def find_layout(
+    lines: list[str], name: str, separator: str | None = None, *, all_text: bool = False
+) -> Layout:
+    """`all_text` says that this is metadata, whose short rows QIIME 2 pads."""
     lines = [line if line.isascii() else _as_typed(line) for line in lines]
     separator = separator or _separator(lines, name)
     rows = list(_rows(lines, separator, name))
@@ -68,18 +81,25 @@ def find_layout(lines: list[str], name: str, separator: str | None = None) -> La
     }
     qiime = bool(directives) or (top.comment and "sample" in top.cells[0].lower())
     # Elsewhere, a whole row that starts with # may be sample #12.
+    lines_before = {row.line for row in body if not row.text.startswith("#q2:")}
     body = [
         row
         for row in body
         if not row.comment or not (qiime or row.text.startswith("##") or _remark(row, top))
     ]
     body = _without_footer(body, top)
+    if len(body) > 1 and _gives_units(body[0], body[1:21], top):
+        set_aside([f"line {body[0].line}"], "row", "of units or headings, under the header")
+        lines_before.remove(body.pop(0).line)
+    notes = sorted(lines_before.difference(row.line for row in body))
+    set_aside((f"line {line}" for line in notes), "row", "of comments")
     header = [" ".join(cell.split()) if "\n" in cell else cell for cell in top.cells]
     if _lacks_id_name(header, body[:_ROWS_SEARCHED]):
         note(f"{name}: the header is one cell short, as R writes it; the first column has no name")
         header = ["", *header]
     limits.require_shape(len(body), len(header), name)
-    least = 1 if qiime else _extent(header)
+    padded = qiime or (all_text and separator == "\t" and _QIIME_ID.fullmatch(header[0]))
+    least = 1 if padded else _extent(header)
     body = [_fitted(row, len(header), least, name) for row in body]
     return Layout(separator, header, top.line, body, directives)
 
@@ -225,6 +245,28 @@ def _heads_numbers(row: Row, below: list[Row]) -> bool:
     ]
     return bool(tops) and not any(
         not top or top in ("NA", "-") or NUMBER.fullmatch(top) for top in tops
+    )
+
+
+def _gives_units(row: Row, below: list[Row], header: Row) -> bool:
+    """Whether a row has no id, and words above the columns of numbers but never a number."""
+    start = row.cells[:200]
+    if start[0] != header.cells[0] and not any(map(_NO_ID.fullmatch, start)):
+        return False
+    over_numbers, over_text = [], []
+    columns = zip(header.cells, row.cells, *(other.cells for other in below), strict=False)
+    for position, (name, cell, *rest) in enumerate(islice(columns, 200)):
+        values = [value for value in rest if not _NO_VALUE.fullmatch(value)]
+        numeric = values and all(map(NUMBER.fullmatch, values)) and not names_ids(name)
+        if numeric and (position or cell):
+            over_numbers.append(cell)
+        elif values and len(set(values)) == len(rest):
+            # A cell that is merged with the header's repeats it.
+            over_text.append("" if cell == name else cell)
+    return (
+        all(map(_NO_ID.fullmatch, over_text[:1]))
+        and not any(map(NUMBER.fullmatch, over_numbers))
+        and not all(map(_NO_VALUE.fullmatch, over_numbers))
     )
 
 

@@ -6,23 +6,22 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from reaudit.errors import listed, note
+from reaudit.errors import InputError, listed, note
 from reaudit.readers.delimited import Sheet
-from reaudit.readers.profiles import lineages_in
+from reaudit.readers.known import SAMPLE_SUFFIX, Format
+from reaudit.readers.lineages import lineages_in
 
-# HUMAnN and MetaPhlAn name a column after the file that it came from.
-_SUFFIX = re.compile(
-    r"(_Abundance|_Coverage)([-.](RPKs|CPM|RELAB))*$|[._](taxonomic_|metaphlan_)?profile$"
-    r"|[._]metaphlan\d?(_bugs_list)?$"
-)
-_TOOL_HEADER = re.compile(
-    r"#? ?(clade_name|(otu|asv|feature)[-_ .]?id|gene family|representative_sequence)"
-    r"|# ?(pathway|taxonomy|classification).*",
-    re.I,
-)
 _FEATURE_WORD = re.compile(r"gene|species|genus|taxon|taxa|taxonomy|otu|asv|feature|pathway", re.I)
-_FEATURE_NAME = re.compile(r"(?:^|[|;]\s*)[kdpcofgs]__|^(?i:z?otu|asv)_?\d+$|^[0-9a-f]{32}$|PWY")
+_FEATURE_NAME = re.compile(
+    r"(?:^|[|;]\s*)(?:sk|[rkdpcofgs])__|^(?i:z?otu|asv)_?\d+$|^[0-9a-f]{32}$|PWY"
+)
 _CHOOSE = "say which are samples, with `samples: rows` or `samples: columns`"
+
+
+class NoSampleMatches(InputError):
+    """`names` are those of the table's rows and columns, which another metadata column may hold."""
+
+    names: pd.Index
 
 
 def orientation(
@@ -31,12 +30,18 @@ def orientation(
     text: pd.DataFrame,
     id_name: str | None,
     known: pd.Index | None,
+    tool: Format,
 ) -> str:
     """Either "rows" or "columns". `id_name` heads the first column, unless the user named the ids."""
     rows, columns = table.index, table.columns
-    by_tool = bool(id_name and _TOOL_HEADER.fullmatch(id_name))
+    by_tool = bool(id_name) and tool.samples == "columns"
     if known is None:
-        if id_name is None or _named_as_features(columns) or rows.equals(columns):
+        if (
+            id_name is None
+            or tool.samples == "rows"
+            or _named_as_features(columns)
+            or rows.equals(columns)
+        ):
             return "rows"
         described = len(text.columns) and lineages_in(text) is None
         if by_tool or (_named_as_features(rows) and not described):
@@ -56,10 +61,14 @@ def orientation(
             f"both the row names and the column names match the metadata's ids; {_CHOOSE}"
         )
     if not in_rows and not in_columns:
-        raise sheet.error(
+        error = NoSampleMatches(
             f"no sample matches the metadata. Its ids are {listed(known, 3)}; here the rows "
-            f"are {listed(rows, 3)} and the columns are {listed(columns, 3)}"
+            f"are {listed(rows, 3)} and the columns are {listed(columns, 3)}. If the columns' names "
+            'only contain the ids, pick them with a pattern, as in `sample_columns: "*_reads"`',
+            where=f"{sheet.name}:{sheet.header_line}",
         )
+        error.names = rows.union(columns)
+        raise error
     return "columns" if in_columns else "rows"
 
 
@@ -77,7 +86,7 @@ def respelled(ids: pd.Index, known: pd.Index | None) -> pd.Index:
     own, theirs = ids.tolist(), set() if known is None else set(known.tolist())
     if theirs.issuperset(own):
         return ids
-    bare = [i if i in theirs else _SUFFIX.sub("", i) for i in own]
+    bare = [i if i in theirs else SAMPLE_SUFFIX.sub("", i) for i in own]
     if len(set(bare)) < len(own) or (known is None and not set(bare).isdisjoint(own)):
         bare = own
     ours, free = [i for i in bare if i not in theirs], theirs.difference(bare)

@@ -1,95 +1,147 @@
 """Turn files into tables of samples: ids, numbers and joins."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed, unknown
 from reaudit.readers import limits, matrices, profiles
-from reaudit.readers.delimited import MISSING, Sheet, read_sheet
-from reaudit.readers.layout import NUMBER
-from reaudit.readers.names import with_lineages
+from reaudit.readers.account import set_aside, understood
+from reaudit.readers.delimited import Sheet, read_sheet
+from reaudit.readers.known import PLAIN, Format, recognised
+from reaudit.readers.layout import NUMBER, names_ids
+from reaudit.readers.lineages import describes_taxa, lineages_in
+from reaudit.readers.numbers import as_text, split_numbers
 from reaudit.readers.opening import format_of
-from reaudit.readers.samples import matched, orientation
+from reaudit.readers.ranks import at_rank
+from reaudit.readers.samples import matched, orientation, respelled
 
-# A measurement, however it was typed, or what stands for one that failed.
-_MEASUREMENT = re.compile(
-    r"[-+−<>≤≥~(]?[.,'\s]*+\d[\d.,'\s]*+([eE][-+]?\d+)?\s?[%)]?"
-    r"|(?i:n\.?d\.?|<? ?(bdl|lo[dq]))|#[A-Z/0]+[!?]"
-)
+
+@dataclass(frozen=True)
+class Options:
+    """How a table is read. Most are the keys of `datasets.yml`.
+
+    `samples` is "rows" or "columns". Without it, `known_ids` (the metadata's) or the format settle
+    which. `sheet` names an Excel sheet, an AnnData layer or a mothur label. `labels` are columns
+    that may hold any text, and `numeric` ones are features whatever they look like. `lineages` is
+    a taxonomy from another file.
+    """
+
+    id_columns: Sequence[str] = ()
+    samples: str | None = None
+    known_ids: pd.Index | None = None
+    drop: Sequence[str] = ()
+    sheet: str | None = None
+    sample_columns: Sequence[str] = ()
+    sample_names: str | Mapping[str, str] = "*"
+    labels: Collection[str] = ()
+    numeric: Collection[str] = ()
+    rank: str | None = None
+    ranks: Sequence[str] = ()
+    cumulative: bool | None = None
+    lineages: pd.Series | None = None
+    taxonomy_column: str | None = None
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """Samples × features, and the text that describes each."""
+
+    values: pd.DataFrame
+    samples: pd.DataFrame
+    features: pd.DataFrame = field(default_factory=pd.DataFrame)
+    known: Format = PLAIN
 
 
 def read_metadata(
     path: Path, name: str, id_columns: Sequence[str] = (), sheet: str | None = None
 ) -> pd.DataFrame:
     """Text columns indexed by id. The id is the first column unless named, and stays a column."""
-    return read_typed_metadata(path, name, id_columns, sheet)[0]
+    return as_metadata(metadata_sheet(path, name, id_columns, sheet), id_columns)
 
 
-def read_typed_metadata(
+def metadata_sheet(
     path: Path, name: str, id_columns: Sequence[str] = (), sheet: str | None = None
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The metadata, and the type of each column for which the file declares one."""
+) -> Sheet:
     if reader := matrices.READERS.get(format_of(path, name)):
         cells = reader(path, name, sheet).samples.astype(str)
         cells.insert(0, "" if "id" in cells else "id", cells.index)
-        found = Sheet(name, cells.set_axis(pd.RangeIndex(len(cells)) + 2), 1, "\t")
-    else:
-        found = read_sheet(path, name, sheet=sheet)
-        found = found if id_columns else profiles.with_ids_first(found, None)
-    metadata = _text(found.cells).set_axis(ids := _ids(found, id_columns))
-    if found.separator == ";":
+        return Sheet(name, cells.set_axis(pd.RangeIndex(len(cells)) + 2), 1, "\t")
+    found = read_sheet(path, name, sheet=sheet)
+    return found if id_columns else profiles.with_ids_first(found, None)
+
+
+def as_metadata(sheet: Sheet, id_columns: Sequence[str] = ()) -> pd.DataFrame:
+    metadata = as_text(sheet.cells, sheet.literal).set_axis(ids := _ids(sheet, id_columns))
+    if sheet.separator == ";":
         for column, words in metadata.items():
             if words.dropna().str.fullmatch(r"[-+]?\d+(,\d+)?").all():
                 metadata[column] = words.str.replace(",", ".")
     if len(id_columns) < 2:
         metadata[(id_columns or metadata.columns)[0]] = ids  # where "NA" is no blank
-    return metadata, found.types
+    return metadata
 
 
-def read_lineages(path: Path, name: str) -> pd.Series:
-    """Each feature's lineage, from a taxonomy file of QIIME 2, mothur or DADA2."""
-    lineages = profiles.lineages_in(features := read_metadata(path, name))
+def read_lineages(
+    path: Path, name: str, column: str | None = None, ranks: Sequence[str] = ()
+) -> pd.Series:
+    """Each feature's lineage, from a taxonomy file. The user's `ranks` overrule the format's."""
+    features = read_metadata(path, name)
+    usual = recognised(features.columns.tolist()).ranks
+    lineages = lineages_in(features.iloc[:, 1:], column, ranks or usual)
     if lineages is None:
-        raise InputError(unknown("column", "Taxon", features), where=f"{name}:1")
+        raise InputError(
+            f"none of the columns {listed(features.columns[1:])} is named as a taxonomy or a "
+            "rank; name the one that holds the lineages with `taxonomy_column`",
+            where=f"{name}:1",
+        )
     return lineages
 
 
-def read_table(
-    path: Path,
-    name: str,
-    *,
-    id_columns: Sequence[str] = (),
-    samples: str | None = None,
-    known_ids: pd.Index | None = None,
-    drop: Sequence[str] = (),
-    sheet: str | None = None,
-    by_lineage: bool = False,
-    lineages: pd.Series | None = None,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read a table as samples × numeric features, and the text columns that describe samples.
-
-    `samples` is "rows" or "columns". Without it, `known_ids` (the metadata's) or the format settle
-    which. `sheet` names an Excel sheet, an AnnData layer or a mothur label. `by_lineage` names the
-    features by `lineages`, or by the file's own taxonomy, ready for `at_rank`.
-    """
+def read_table(path: Path, name: str, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Samples × numeric features at one rank, and the text that describes samples. See `Options`."""
+    options = Options(**given)
     if reader := matrices.READERS.get(format_of(path, name)):
-        matrix = reader(path, name, sheet)
-        table, text, features = matrix.values, _text(matrix.samples), _text(matrix.features)
+        matrix = reader(path, name, options.sheet)
+        parts = _Parts(matrix.values, as_text(matrix.samples), as_text(matrix.features))
+        parts = replace(parts, values=_picked(parts.values.T, PLAIN, options).T)
     else:
-        found = read_sheet(path, name, lambda header: [*_id_side(header, id_columns), *drop], sheet)
-        table, text, features = _oriented(found, id_columns, samples, known_ids, drop, sheet)
-    table = profiles.measured_features(table.drop(columns=list(drop), errors="ignore"), name)
-    if (
-        by_lineage
-        and (own := profiles.lineages_in(features) if lineages is None else lineages) is not None
-    ):
-        table = with_lineages(table, own)
-    ids = matched(table.index, known_ids, name)
-    return table.set_axis(ids), text.reindex(table.index).set_axis(ids)
+        parts = _oriented(path, name, options)
+    table, text = parts.values, parts.samples.reindex(parts.values.index)
+    set_aside(table.columns.intersection(options.drop), "feature", "listed in `drop`")
+    table = table.drop(columns=list(options.drop), errors="ignore")
+    if depths := profiles.depth_columns(table, options.numeric):
+        set_aside(depths, "column", "of read depth, now metadata")
+        text = text.assign(**{c: table[c].map("{:.15g}".format, "ignore") for c in depths})
+        table = table.drop(columns=depths)
+    try:
+        table = one_rank(table, options, parts.features, parts.known)
+    except InputError as error:
+        error.where = error.where or (None if error.key else name)
+        raise
+    ids = matched(table.index, options.known_ids, name)
+    return table.set_axis(ids), text.set_axis(ids)
+
+
+def one_rank(
+    table: pd.DataFrame, options: Options, about: pd.DataFrame | None = None, known: Format = PLAIN
+) -> pd.DataFrame:
+    """The measured features, with no read counted twice. `about` is the text beside each feature."""
+    table = profiles.measured_features(table, known)
+    taxonomy, cumulative = None, options.cumulative
+    if options.lineages is not None:
+        if options.rank:
+            taxonomy, cumulative = options.lineages, bool(cumulative)
+    elif about is not None and not table.columns.str.contains(r"[|;]\s*[a-z]__").any():
+        taxonomy = lineages_in(about, options.taxonomy_column, options.ranks)
+    return at_rank(
+        table, options.rank, taxonomy=taxonomy, ranks=options.ranks, cumulative=cumulative
+    )
 
 
 def stack(parts: dict[str, pd.DataFrame], absent: float = np.nan) -> pd.DataFrame:
@@ -104,59 +156,132 @@ def stack(parts: dict[str, pd.DataFrame], absent: float = np.nan) -> pd.DataFram
     return stacked.sort_index()
 
 
-def _id_side(header: list[str], id_columns: Sequence[str]) -> Sequence[str]:
-    two = profiles.mothur_header(header) or profiles.row_numbers_header(header)
-    return [*id_columns, *header[: 2 if two else 0 if id_columns else 1]]
-
-
-def _oriented(
-    sheet: Sheet,
-    id_columns: Sequence[str],
-    samples: str | None,
-    known_ids: pd.Index | None,
-    drop: Sequence[str],
-    label: str | None,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Samples × features, the text about samples, and the text about features."""
-    sheet = profiles.with_ids_first(sheet, label)
+def _oriented(path: Path, name: str, options: Options) -> _Parts:
+    sheet, known, id_columns = _with_ids(path, name, options)
     header, ids = sheet.cells.columns, _ids(sheet, id_columns)
-    if "clade_name" in header[0] and "relative_abundance" in header:
-        raise sheet.error("this is one sample's profile; join them with merge_metaphlan_tables.py")
-    cells = sheet.cells.drop(columns=[*(id_columns or header[:1]), *drop], errors="ignore")
-    numbers, text = (part.set_axis(ids) for part in _split_numbers(sheet, cells))
-    if not id_columns:
-        _require_ids_first(sheet, text, known_ids)
-    numbers = profiles.without_totals(numbers, sheet.name)
-    samples = samples or orientation(
-        sheet, numbers, text, None if id_columns else header[0], known_ids
-    )
-    if samples == "rows":
-        return numbers, text, pd.DataFrame()
-    for column in text.columns.intersection([] if known_ids is None else known_ids):
-        words = text[column].set_axis(cells.index)
-        line = (words.notna() & pd.to_numeric(words, errors="coerce").isna()).idxmax()
-        raise sheet.error(f'"{words[line]}" in column "{column}" is not a number', line)
+    understood("format", known.name)
+    dropped = header.intersection(options.drop)
+    cells = sheet.cells.drop(columns=[*(id_columns or header[:1]), *dropped])
+    samples = options.samples
+    if options.sample_columns or options.sample_names != "*" or known.sample_columns:
+        samples = samples or "columns"
+    labels = {*options.labels, *filter(known.describes_features, cells if known.about else ())}
+    if options.sample_columns:
+        picked = profiles.picked_samples(cells.columns, known, options.sample_columns, "*")
+        labels |= set(cells.columns.difference(list(picked or ())))
+    numbers, text = (part.set_axis(ids) for part in split_numbers(sheet, cells, labels))
+    numbers = profiles.without_totals(numbers)
+    id_name = None if options.id_columns else (id_columns or header)[0]
+    samples = samples or orientation(sheet, numbers, text, id_name, options.known_ids, known)
+    understood("samples", f"in {samples}")
+    set_aside(dropped, "column", "listed in `drop`", may_be_ids=samples == "columns")
     if "" in numbers:
-        raise sheet.error("a column of numbers has no name")
-    numbers = numbers.drop(columns=profiles.annotation_columns(numbers.columns))
+        if header[0] != "" or not numbers[""].is_unique or (numbers[""] % 1 != 0).any():
+            raise sheet.error("a column of numbers has no name")
+        set_aside([""], "column", "of row numbers")
+        numbers = numbers.drop(columns="")
+    if samples == "rows":
+        coded = [
+            c for c in numbers.columns.intersection(list(sheet.types)) if c not in options.numeric
+        ]
+        coded = [c for c in coded if sheet.types[c] == "categorical"]
+        text = text.assign(**{c: numbers[c].map("{:.15g}".format, "ignore") for c in coded})
+        set_aside(text.columns, "column", "of text, now metadata")
+        return _Parts(numbers.drop(columns=coded) if coded else numbers, text, known=known)
+    _require_no_sample_among(text.set_axis(cells.index), sheet, known, options)
+    about = [column for column in numbers.columns.tolist() if known.describes_features(column)]
+    usual = [c for c in text if known.describes_features(c) or describes_taxa(c)]
+    set_aside([*usual, *about], "column", "about the features")
+    set_aside(text.columns.difference(usual), "column", "of text", may_be_ids=True)
+    numbers = _picked(numbers.drop(columns=about), known, options)
     # A heading or a note among the features would leave every sample incomplete.
     if (empty := np.isnan(numbers.to_numpy()).all(axis=1)).any():
+        set_aside(numbers.index[empty], "row", "with no number")
         numbers = numbers[~empty]
-    return numbers.T, pd.DataFrame(index=numbers.columns), text
+    return _Parts(numbers.T, pd.DataFrame(index=numbers.columns), text, known)
 
 
-def _require_ids_first(sheet: Sheet, text: pd.DataFrame, known_ids: pd.Index | None) -> None:
-    """Refuse a first column that is a sample's or a feature's values, while another names the rows."""
-    first = sheet.cells.iloc[:, 0]
-    names = [column for column, words in text.items() if words.is_unique and words.notna().all()]
-    if names and first.str.fullmatch(NUMBER.pattern).all():
-        a_sample = known_ids is not None and first.name in known_ids
-        listed_ids = known_ids is not None and first.isin(known_ids).any()
-        if a_sample or (first.str.contains(".", regex=False).any() and not listed_ids):
-            raise sheet.error(
-                f'the first column, "{first.name}", holds numbers; say which holds the ids, '
-                f"as with `id: {names[0]}`"
-            )
+def _with_ids(path: Path, name: str, options: Options) -> tuple[Sheet, Format, Sequence[str]]:
+    """The cells, their format, and the columns of ids unless they are in the first."""
+
+    def read(id_columns: Sequence[str]) -> Sheet:
+        def verbatim(header: list[str]) -> list[str]:
+            two = profiles.mothur_header(header) or profiles.row_numbers_header(header)
+            return [*id_columns, *header[: 2 if two else 0 if id_columns else 1], *options.drop]
+
+        return read_sheet(path, name, verbatim, options.sheet)
+
+    sheet = read(options.id_columns)
+    known = recognised(sheet.cells.columns[:40].tolist())
+    if known.refusal:
+        raise sheet.error(known.refusal)
+    sheet = profiles.with_ids_first(sheet, options.sheet)
+    if options.id_columns or known.name or not (later := _later_ids(sheet, options.known_ids)):
+        return sheet, known, options.id_columns
+    understood("ids", f'in the column "{later}"')
+    return read([later]), known, [later]
+
+
+def _later_ids(sheet: Sheet, known_ids: pd.Index | None) -> str | None:
+    """The column that names the rows, where the first one is a sample, a feature or a label."""
+    cells, first = sheet.cells, sheet.cells.iloc[:, 0].fillna("").str.strip()
+    if names_ids(first.name):
+        return None
+    worded = [c for c, dtype in cells.dtypes.iloc[1:].items() if dtype.kind == "O" or names_ids(c)]
+    names = [c for c in worded if cells[c].is_unique and cells[c].notna().all()]
+    names = [c for c in names if names_ids(c) or not _all_numbers(cells[c].astype(str))]
+    if not names or (known_ids is not None and _match(first, known_ids)):
+        return None
+    if known_ids is not None and not _match(cells.columns.to_series(), known_ids):
+        return next((c for c in names if _match(cells[c].astype(str), known_ids)), None)
+    as_ids = [column for column in names if names_ids(column)]
+    a_sample = known_ids is not None and first.name in known_ids
+    numeric = _all_numbers(first)
+    if as_ids and (a_sample or numeric or not first.is_unique):
+        return as_ids[0]
+    if not (numeric and (a_sample or first.str.contains(r"[.,]").any())):
+        return None
+    if len(names) > 1:
+        raise sheet.error(
+            f'the first column, "{first.name}", holds numbers; say which holds the ids, '
+            f"as with `id: {names[0]}`"
+        )
+    return names[0]
+
+
+def _all_numbers(words: pd.Series) -> bool:
+    return bool(words[words != ""].str.fullmatch(NUMBER.pattern).all())
+
+
+def _match(names: pd.Series, known_ids: pd.Index) -> bool:
+    return bool(respelled(pd.Index(names.str.strip().unique()), known_ids).isin(known_ids).any())
+
+
+def _picked(by_column: pd.DataFrame, known: Format, options: Options) -> pd.DataFrame:
+    """Only the samples' columns, under their ids."""
+    picked = profiles.picked_samples(
+        by_column.columns.tolist(), known, options.sample_columns, options.sample_names
+    )
+    if picked is None:
+        return by_column
+    others = by_column.columns.difference(list(picked), sort=False)
+    set_aside(others, "column", "not picked as a sample", may_be_ids=True)
+    return by_column[list(picked)].rename(columns=picked)
+
+
+def _require_no_sample_among(
+    text: pd.DataFrame, sheet: Sheet, known: Format, options: Options
+) -> None:
+    """A sample whose column holds words must not pass for a description of the features."""
+    picked = {}
+    with suppress(InputError):
+        picked = profiles.picked_samples(text.columns, known, options.sample_columns, "*") or {}
+    listed_ids = [] if options.known_ids is None else options.known_ids
+    is_listed = respelled(text.columns.astype(str), options.known_ids).isin(listed_ids)
+    for column in [*picked, *text.columns[is_listed]]:
+        words = text[column]
+        line = (words.notna() & pd.to_numeric(words, errors="coerce").isna()).idxmax()
+        raise sheet.error(f'"{words[line]}" in column "{column}" is not a number', line)
 
 
 def _ids(sheet: Sheet, columns: Sequence[str]) -> pd.Index:
@@ -181,56 +306,3 @@ def _ids(sheet: Sheet, columns: Sequence[str]) -> pd.Index:
             twice.idxmax(),
         )
     return pd.Index(ids.array, dtype=str)
-
-
-def _text(cells: pd.DataFrame) -> pd.DataFrame:
-    stripped = pd.DataFrame({c: cells[c].astype(str).str.strip() for c in cells}, cells.index)
-    return stripped.mask(stripped.isin(MISSING))
-
-
-def _split_numbers(sheet: Sheet, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A column that is mostly numbers must be all numbers; any other column is text."""
-    numeric = np.array([dtype.kind in "fiu" for dtype in cells.dtypes], dtype=bool)
-    text, converted = _text(cells.loc[:, ~numeric]), {}
-    # Spreadsheets write decimal commas only where semicolons separate the cells.
-    commas = sheet.separator == ";" and any(
-        words.str.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?").any() for _, words in text.items()
-    )
-    for column, words in text.items():
-        values = _numbers(words.str.replace(",", ".") if commas else words)
-        wrong = values.isna() & words.notna()
-        if commas and (points := values.notna() & words.str.contains(".", regex=False)).any():
-            raise _mixed_decimals(sheet, column, points.idxmax())
-        if not wrong.any():
-            converted[column] = values
-        elif sum(bool(_MEASUREMENT.fullmatch(w)) for w in words.dropna()) * 2 >= words.count():
-            line = wrong.idxmax()
-            raise sheet.error(
-                f'"{words[line]}" in column "{column}" is not a number. Write it as 1234.5, '
-                "leave it blank, or list the column under `drop`",
-                line,
-            )
-    numbers = cells.loc[:, numeric]
-    if commas and len(points := np.argwhere(numbers.to_numpy(dtype=float) % 1 > 0)):
-        raise _mixed_decimals(sheet, numbers.columns[points[0][1]], cells.index[points[0][0]])
-    if converted:
-        numbers = pd.concat([numbers, pd.DataFrame(converted, cells.index)], axis=1)
-    matrix = numbers.to_numpy(dtype=float)
-    if (infinite := np.isinf(matrix)).any():
-        row, position = np.argwhere(infinite)[0]
-        raise sheet.error(f'column "{numbers.columns[position]}" is infinite', cells.index[row])
-    table = pd.DataFrame(matrix, cells.index, numbers.columns, copy=False)
-    return table, text.drop(columns=list(converted))
-
-
-def _numbers(words: pd.Series) -> pd.Series:
-    """NaN where a cell is no number. Unlike `to_numeric`, a cast rounds correctly."""
-    return words.where(pd.to_numeric(words, errors="coerce").notna()).astype(float)
-
-
-def _mixed_decimals(sheet: Sheet, column: object, line: int) -> InputError:
-    return sheet.error(
-        f'column "{column}" has a point in a number, but other cells have decimal commas; '
-        "save the file with one decimal mark, and no thousands separators",
-        line,
-    )

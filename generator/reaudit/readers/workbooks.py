@@ -1,6 +1,7 @@
 """Excel and Parquet: tables whose cells have types."""
 
 import datetime
+import re
 import warnings
 import zipfile
 from collections.abc import Callable
@@ -13,22 +14,36 @@ from reaudit.errors import InputError, listed, require_extra, unknown
 from reaudit.readers import limits
 from reaudit.readers.opening import parsing, seekable
 
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+
 
 def worksheet_lines(path: Path, name: str, sheet: str | None) -> list[str]:
-    """A sheet as tab-separated lines, one to a row, so that titles and notes are treated as in text."""
+    """A sheet as tab-separated lines, one to a row, so that titles and notes are treated as in text.
+
+    A cell that is merged down a column gives its value to each of its rows.
+    """
     openpyxl = require_extra("openpyxl", "excel", "an Excel file", name)
     with (
         seekable(path, name) as file,
         parsing(name, "an Excel workbook"),
         warnings.catch_warnings(action="ignore"),
     ):
-        limits.require_bytes(sum(m.file_size for m in zipfile.ZipFile(file).infolist()), name)
+        archive = zipfile.ZipFile(file)
+        limits.require_bytes(sum(member.file_size for member in archive.infolist()), name)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        chosen = _chosen(book, name, sheet)
         rows: list[list[str]] = []
         width = 0
-        for cells in _chosen(book, name, sheet).iter_rows():
+        for cells in chosen.iter_rows():
             rows.append([_written(cell) for cell in cells])
             limits.require_shape(len(rows), width := max(width, len(cells)), name)
+        # openpyxl does not list merged cells when it streams a sheet.
+        for reference in _MERGED.findall(archive.read(chosen._worksheet_path)):
+            column, top, _, bottom = openpyxl.utils.range_boundaries(reference.decode())
+            if top <= len(rows) and column <= len(rows[top - 1]):
+                for row in rows[top:bottom]:
+                    row.extend([""] * (column - len(row)))
+                    row[column - 1] = rows[top - 1][column - 1]
     return ["\t".join(row) + "\t" * (width - len(row)) if row else "" for row in rows]
 
 

@@ -7,11 +7,24 @@ from pathlib import Path
 import pandas as pd
 
 from reaudit.errors import InputError, unknown
+from reaudit.readers.account import understood
 from reaudit.readers.delimited import MISSING, read_sheet
 from reaudit.readers.genomes.lines import BINARY, filled_lines
 from reaudit.readers.opening import format_of
 
-_COG_COLUMNS = ("COG_category", "COG Functional Category", "COG Functional cat.", "COG cat")
+_COG_COLUMNS = (
+    *("COG_category", "COG Functional Category", "COG Functional cat.", "COG cat"),
+    *("best_og_cat", "narr_og_cat"),
+)
+# Early releases of eggNOG-mapper 2 write these last columns, but leave them out of the header.
+_UNHEADED = (
+    "taxonomic scope",
+    "eggNOG OGs",
+    "best eggNOG OG",
+    "COG Functional cat.",
+    "description",
+)
+_COG_ID = r"(?:ar)?[CK]OG\d+"
 
 
 def read_annotation(
@@ -38,6 +51,7 @@ def read_annotation(
     ):
         if wanted not in cells:
             raise InputError(unknown("column", wanted, cells, name), key=(key,))
+    understood("categories", f'in the column "{found}"')
     genes = cells[id_column or cells.columns[0]].str.strip().to_numpy()
     split = split or ("letters" if found in _COG_COLUMNS else None)
     return split_categories(cells[found].set_axis(genes), split)
@@ -51,12 +65,12 @@ def split_categories(cells: pd.Series, split: str | None = None) -> pd.Series:
     text = cells.dropna().astype(str).str.strip()
     text = text[~text.isin([*MISSING, "0"])]
     if split == "letters":
-        if (wrong := text[~text.str.fullmatch(r"[A-Za-z,; ]+")]).size:
+        if (wrong := text[~text.str.fullmatch(rf"(?:{_COG_ID}|[A-Za-z,; ])+")]).size:
             raise InputError(
                 f'the gene "{wrong.index[0]}" has "{wrong.iloc[0]}", which is not a run of letters',
                 key=("split",),
             )
-        text = text.str.findall("[A-Za-z]").explode()
+        text = text.str.findall(f"{_COG_ID}|[A-Za-z]").explode()
     elif split:
         text = text.str.split(split, regex=False).explode().str.strip()
     pairs = pd.DataFrame({"gene": text.index, "category": text.to_numpy()}).dropna()
@@ -84,6 +98,11 @@ def _emapper(path: Path, name: str) -> pd.DataFrame | None:
         elif not header:
             return None
         elif len(row := _cells(line)) == len(header):
+            rows.append(row)
+        elif (
+            header[-1] == "BiGG_Reaction" and not rows and len(row) == len(header) + len(_UNHEADED)
+        ):
+            header.extend(_UNHEADED)
             rows.append(row)
         else:
             raise InputError(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reaudit.data.trees import MOST_GENOMES
 from reaudit.errors import InputError, listed
+from reaudit.readers.account import understood
 from reaudit.readers.delimited import MISSING, Sheet, read_sheet
 from reaudit.readers.genomes.lines import BINARY, filled_lines
 from reaudit.readers.opening import format_of
@@ -16,6 +17,7 @@ from reaudit.readers.tables import read_table
 
 # ANI tools give no estimate under about 70%, and some write 0 instead.
 _LOWEST_ANI = 0.7
+_MOST_APART = 100 * (1 - _LOWEST_ANI)
 _SEQUENCE_FILE = re.compile(r"(?:.*[/\\])?(.+)\.(?:fa|fna|fas|fasta|fsa|fq|fastq)(?:\.gz)?", re.I)
 
 
@@ -26,18 +28,20 @@ def read_distances(path: Path, name: str, similarity: bool | None = None) -> pd.
     skani's lists are known to. An id that names a sequence file loses its folder and suffix.
     """
     binary = format_of(path, name) in BINARY
-    head = [] if binary else [line for _, line in islice(filled_lines(path, name), 2)]
+    head = [] if binary else [line for _, line in islice(filled_lines(path, name), 3)]
     first = head[0].split("\t") if head else [""]
     skani = first[:3] == ["Ref_file", "Query_file", "ANI"]
     headless = len(first) in (3, 5) and _is_number(first[2]) and not _is_number(first[1])
     if first[0].strip().isdecimal() and not any(first[1:]):
-        matrix = _triangle(path, name)
+        matrix = _triangle(path, name, int(first[0]))
+    elif [len(line.rstrip(",").split(",")) for line in head] == [1, 2, 3]:
+        matrix = _triangle(path, name, None)
     elif skani or headless:
         matrix = _from_pairs(_tool_pairs(path, name, skip=skani), name)
         # Mash has five columns too, but its last is a fraction such as 456/1000.
         if similarity is None and (skani or (len(first) == 5 and first[4].strip().isdecimal())):
             similarity = True
-    elif all(len(re.split("[\t,;]", line)) < 20 for line in head) and (
+    elif all(len(re.split("[\t,;]", line)) < 20 for line in head[:2]) and (
         (pairs := _listed_pairs(read_sheet(path, name))) is not None
     ):
         matrix = _from_pairs(pairs, name)
@@ -181,16 +185,20 @@ def _from_pairs(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     return pd.DataFrame(matrix, ids, ids, copy=False)
 
 
-def _triangle(path: Path, name: str) -> pd.DataFrame:
-    """A count, then a row per genome: its id, and its values against the earlier ones or all."""
-    numbered = filled_lines(path, name)
-    count = int(next(numbered)[1])
+def _triangle(path: Path, name: str, count: int | None) -> pd.DataFrame:
+    """A row per genome: its id, and its values against the earlier ones or all.
+
+    PHYLIP's first line is the `count` of genomes. FAMSA writes none, and has commas between cells.
+    """
+    separator = "," if count is None else "\t"
+    numbered = islice(filled_lines(path, name), count is not None, None)
+    count = sum(1 for _ in filled_lines(path, name)) if count is None else count
     if count > MOST_GENOMES:
         raise InputError(f"distances may cover {MOST_GENOMES:,} genomes", where=f"{name}:1")
     matrix = np.full((count, count), np.nan)
     ids: list[str] = []
     for number, line in numbered:
-        genome, *cells = line.strip().split("\t" if "\t" in line else None)
+        genome, *cells = line.strip(" \t,").split(separator if separator in line else None)
         where, row = f"{name}:{number}", len(ids)
         if row == count or len(cells) not in (row, row + 1, count):
             raise InputError(f"this row does not fit a matrix of {count} genomes", where=where)
@@ -201,4 +209,9 @@ def _triangle(path: Path, name: str) -> pd.DataFrame:
         ids.append(genome)
     if len(ids) < count:
         raise InputError(f"{count} genomes are announced, but {len(ids)} follow", where=f"{name}:1")
+    # skani writes an ANI of 0, and so a distance of 100, for a pair that it cannot estimate.
+    others = matrix[matrix < 100]
+    if np.nanmax(matrix, initial=0) == 100 and (others % 1).any() and others.max() < _MOST_APART:
+        understood("pairs at a distance of 100", "no estimate")
+        matrix[matrix == 100] = np.nan
     return pd.DataFrame(matrix, ids, ids, copy=False)
