@@ -63,7 +63,7 @@ def test_a_marginal_discovery_is_unstable_and_a_strong_one_is_not(lab):
         f"  {n}: {{text: t, holds_if: a.features.{n}.q < 0.3}}\n" for n in (weak, strong)
     )
     lab.edit("findings/f.md", "analyses:", f"claims:\n{claims}analyses:")
-    assert {name: rules(claim) for name, claim in lab.claims().items()} == {
+    assert {name: rules(claim) - {"untested"} for name, claim in lab.claims().items()} == {
         weak: {"unstable"},
         strong: set(),
     }

@@ -72,5 +72,7 @@ def test_a_clean_study_is_supported(lab):
 
 
 def test_a_caution_can_be_accepted_with_a_reason(lab):
-    claim = claim_on(lab, f"data: ten, {ARMS}", f"{SOUND}, accept: {{single-study: A pilot.}}")
+    claim = claim_on(
+        lab, f"data: demo, {ARMS}", "a.n_significant >= 0, accept: {untested: A pilot.}"
+    )
     assert (claim["status"], claim["flags"][0]["accepted"]) == ("supported", "A pilot.")

@@ -55,7 +55,8 @@ def test_the_words_are_those_that_were_published(lab):
 @pytest.mark.parametrize(("name", "second"), [("c-species_01", "supported"), ("c", "retracted")])
 def test_items_of_a_for_each(lab, name, second):
     each = "for_each: [species_01, species_02], text: '{{ feature }}', holds_if: 'across.features[feature].p > 0'"
-    declare(lab, {"c": each, "all": f"{HOLDS}, depends_on: c"})
+    each += ", mode: descriptive"
+    declare(lab, {"c": each, "all": f"{HOLDS}, depends_on: c, mode: descriptive"})
     lab.cli("run")
     assert "takes down f/all" in retract(lab, f"f/{name}")
     claims = lab.claims()

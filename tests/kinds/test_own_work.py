@@ -9,6 +9,7 @@ demo: {simulate: {model: cohorts, subjects: 12, features: 20, samples_per_subjec
 pathways: {simulate: {model: cohorts, subjects: 12, features: 200, samples_per_subject: 2, seed: 5}, derived_from: demo}
 """
 SOUND = {"groups": "none", "chosen_from": "none", "unit": "subject", "studies": "within"}
+SOUND["discoveries"] = "n_hits"
 CODE = """
 from scale import FACTOR
 
@@ -44,7 +45,7 @@ CONTRAST = {"data": "demo", "case": "{diagnosis: case}", "control": "{diagnosis:
 @pytest.mark.parametrize(
     ("lineage", "status", "fired"),
     [
-        (None, "provisional", {"undeclared-design"}),
+        (None, "provisional", {"undeclared-design", "untested"}),
         ({}, "supported", set()),
         (CONTRAST, "supported", set()),
         (

@@ -19,8 +19,8 @@ def test_a_claim_falls_and_its_dependants_follow(story):
     assert "passes" in story.printed["first check"]
     steps = [
         "markers/raised: supported → unsupported\n      Cause, data: added data/*.counts.tsv (2 files)",
-        "therapy/target: supported → compromised\n      Cause, upstream claim: markers/raised",
-        "therapy/trial: supported → compromised\n      Cause, upstream claim: therapy/target",
+        "therapy/target: supported → compromised (descriptive)\n      Cause, upstream claim: markers/raised",
+        "therapy/trial: supported → compromised (descriptive)\n      Cause, upstream claim: therapy/target",
         "Moved in features",
     ]
     places = [story.printed["diff"].index(step) for step in steps]

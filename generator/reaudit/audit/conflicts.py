@@ -12,6 +12,8 @@ from reaudit.readers.spelling import plain_name
 from reaudit.results.facts import covers
 from reaudit.results.records import Record
 
+# Which way a feature moves at the detection limit is more the pipeline's doing than the outcome's.
+LEAST_PREVALENCE = 0.1
 _SIGNS = {"up": 1, "down": -1}
 
 
@@ -106,6 +108,9 @@ def _contrast(record: Record | None) -> tuple[str, int] | None:
     """A key for the pair of arms whichever is called the case, and −1 where they were swapped."""
     if record is None:
         return None
+    # A classifier's table describes its predictors, and makes no calls.
+    if record.kind == "classifier":
+        return None
     source = record.params.get("lineage") or record.params
     if not (source.get("case") and source.get("control") and "features" in record.tables):
         return None
@@ -117,6 +122,8 @@ def _contrast(record: Record | None) -> tuple[str, int] | None:
 def _calls(record: Record, orientation: int) -> dict[tuple[str, int], str]:
     found = {}
     for row in [] if covers(record.lineage.naive, ["features"]) else record.rows("features"):
+        if isinstance(share := row.get("prevalence"), float) and share < LEAST_PREVALENCE:
+            continue
         feature, sign = (
             row[record.tables["features"]["index"][-1]],
             _SIGNS.get(row.get("call") or ""),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from reaudit.audit.cells import Catalogue
 from reaudit.audit.conflicts import add_found_tensions
 from reaudit.audit.evidence import scope_of
 from reaudit.audit.flags import project_flags
@@ -25,7 +26,7 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
     drafts = {name for name, analysis in project.analyses.items() if analysis.finding.front.draft}
     flags = project_flags(records, drafts)
     scopes = {f.id: scope_of(project, f, records) for f in project.findings.values()}
-    claims, closed = assess_claims(project, scopes, flags)
+    claims, closed = assess_claims(project, scopes, flags, Catalogue(records, drafts))
     described = {name: _described(spec) for name, spec in project.datasets.items()}
     documents = {}
     for finding in project.findings.values():

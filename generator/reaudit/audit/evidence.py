@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reaudit.audit.flags import once_each, units_of
+from reaudit.audit.cells import Catalogue
+from reaudit.audit.flags import once_each
 from reaudit.audit.rules import RULES, Stated, judge
 from reaudit.audit.rules.claims import is_naive
+from reaudit.audit.subjects import units_of
 from reaudit.errors import InputError, unknown
 from reaudit.findings.expressions import Evaluation, Scope
 from reaudit.findings.finding import ClaimEntry, Finding
@@ -14,6 +16,10 @@ from reaudit.findings.project import Project
 from reaudit.findings.prose import Filled, Part, fill
 from reaudit.results.facts import covers
 from reaudit.results.records import Flag, Record
+
+_IMPLIED_BY = {
+    "untested": ("absence-of-evidence", "no-interaction", "naive-evidence"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ def examine(
     entry: ClaimEntry,
     scope: Scope,
     flags: Mapping[str, Sequence[Flag]],
+    catalogue: Catalogue,
 ) -> Examined:
     """`flags` gives each analysis's own."""
     claim, key = entry.claim, ("claims", entry.key)
@@ -54,12 +61,20 @@ def examine(
         _require_cautions(claim.accept)
 
     evidence = words.evidence | (criterion.evidence if criterion else {})
-    stated = Stated(claim, scope, criterion, evidence, [])
+    stated = Stated(claim, scope, criterion, evidence, [], catalogue)
     # What is wrong with a naive value is all part of `naive-evidence`, which a method claim waives.
     readings = [r for r in evidence if not (claim.about == "method" and is_naive(stated, r))]
     stated.flags.extend(f for r in readings for f in flags[r.analysis] if covers(f.about, r.path))
     units = next((units_of(scope.records[r.analysis]) for r in evidence), "subjects")
-    return Examined(stated, words.parts, once_each([*judge(stated, units), *stated.flags]))
+    return Examined(
+        stated, words.parts, once_each([*_gravest(judge(stated, units)), *stated.flags])
+    )
+
+
+def _gravest(flags: list[Flag]) -> list[Flag]:
+    """Without those that only say again what another says."""
+    raised = {flag.rule for flag in flags if flag.level != "note"}
+    return [flag for flag in flags if raised.isdisjoint(_IMPLIED_BY.get(flag.rule, ()))]
 
 
 def _criterion(code: str, scope: Scope) -> Evaluation:

@@ -7,17 +7,13 @@ from functools import cache
 from typing import get_args
 
 from reaudit.audit.rules import judge
+from reaudit.audit.subjects import units_of
 from reaudit.results.facts import covers
 from reaudit.results.facts.design import Grouped
 from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Flag, Level, Record
 
 _MOST_PLACES = 5
-
-
-def units_of(record: Record) -> str:
-    """The plural noun for what an analysis compared."""
-    return "subjects"
 
 
 def project_flags(records: Mapping[str, Record], drafts: Collection[str]) -> dict[str, list[Flag]]:

@@ -5,7 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from reaudit.audit.cells import Catalogue
 from reaudit.audit.evidence import Examined, examine
+from reaudit.audit.power import detectable, why_powerless
+from reaudit.audit.rules.contrasts import one_of_many
+from reaudit.audit.word import authors_word
 from reaudit.errors import InputError
 from reaudit.findings.expressions import Scope
 from reaudit.findings.finding import ClaimEntry, Finding
@@ -38,7 +42,10 @@ class _Declared:
 
 
 def assess_claims(
-    project: Project, scopes: Mapping[str, Scope], flags: Mapping[str, Sequence[Flag]]
+    project: Project,
+    scopes: Mapping[str, Scope],
+    flags: Mapping[str, Sequence[Flag]],
+    catalogue: Catalogue,
 ) -> tuple[dict[str, dict[str, Any]], set[str]]:
     """Every claim as `results.json` holds it, by "finding/id"; and the objections that they close."""
     declared = {
@@ -54,16 +61,21 @@ def assess_claims(
             if declared[old].finding.front.draft or not new.finding.front.draft:
                 successors[old].append(name)
     examinations = {
-        name: examine(project, d.finding, d.entry, scopes[d.finding.id], flags)
+        name: examine(project, d.finding, d.entry, scopes[d.finding.id], flags, catalogue)
         for name, d in declared.items()
     }
+    for name, claim_links in declared.items():
+        _require_inference(name, claim_links, examinations)
     objections, closed = _objections(project, examinations)
     assessed: dict[str, dict[str, Any]] = {}
     for name in orders["depends_on"]:
         entry, links, examined = declared[name].entry, declared[name].links, examinations[name]
         needs = {other: assessed[other] for other in links["depends_on"]}
         verdict, reasons = _verdict(examined, needs, objections[name])
+        if not any(flag.rule == "uncorrected" for flag in examined.flags):
+            reasons += one_of_many(examined.stated)
         claim = entry.claim
+        taken = {label for other in needs.values() for label in other["authors_word"]}
         status = "retracted" if claim.retracted else "superseded" if successors[name] else verdict
         if successors[name]:
             reasons.insert(0, f"Superseded by {', '.join(successors[name])}.")
@@ -77,6 +89,10 @@ def assess_claims(
             "status": status,
             "verdict": verdict,
             "reasons": reasons,
+            "descriptive": examined.stated.descriptive,
+            "authors_word": sorted(taken.union(authors_word(examined)))
+            if verdict in ("supported", "provisional")
+            else [],
             "criterion": claim.holds_if,
             "constants": entry.constants,
             "superseded_by": successors[name],
@@ -102,6 +118,29 @@ def _require_like(link: str, ours: str | None, theirs: str | None) -> None:
     if (link, ours, theirs) in (("depends_on", None, "method"), ("supersedes", "method", None)):
         verb = "support" if link == "depends_on" else "supersede"
         raise InputError(f"a claim with `about: method` cannot {verb} a claim about the data")
+
+
+def _require_inference(name: str, declared: _Declared, examined: Mapping[str, Examined]) -> None:
+    """A claim that only describes can neither support nor supersede one that infers.
+
+    The design's sizes, which are descriptive by themselves, may be a condition of any claim.
+    """
+    own, problems = examined[name].stated, {}
+    for other in declared.links["depends_on"]:
+        if (
+            examined[other].stated.claim.mode == "descriptive"
+            and own.evaluated
+            and not own.descriptive
+        ):
+            problems["depends_on"] = (
+                f"{other} is descriptive, so it cannot support a claim that infers"
+            )
+    for other in declared.links["supersedes"]:
+        old = examined[other].stated
+        if own.descriptive and not old.descriptive and (old.evaluated or old.criterion is None):
+            problems["supersedes"] = f"a descriptive claim cannot supersede {other}, which infers"
+    for link, problem in problems.items():
+        raise declared.finding.source.error(problem, "claims", declared.entry.key, link)
 
 
 def _ordered(declared: Mapping[str, _Declared], link: str) -> list[str]:
@@ -162,13 +201,17 @@ def _verdict(
     if isinstance(criterion.value, Missing):
         return "unverified", [criterion.value.reason]
     if not criterion.value:
+        assert stated.evaluated is not None
+        if reason := why_powerless(stated.evaluated):
+            return "unverified", [reason]
         read = "; ".join(
             f"{r.name} is {show(value)}"
             for r, value in criterion.evidence.items()
             if not isinstance(value, list)
         )
         expected = ", as expected" if claim.expect else ""
-        return "unsupported", [f"Its criterion does not hold{expected}{': ' * bool(read)}{read}."]
+        failure = f"Its criterion does not hold{expected}{': ' * bool(read)}{read}."
+        return "unsupported", [failure, *filter(None, [detectable(stated.evaluated)])]
 
     blocks = [flag.message for flag in examined.flags if flag.level == "blocks"]
     cautions = [
@@ -188,7 +231,8 @@ def _verdict(
         return "compromised" if blocks else "provisional", blocks + cautions
     accepted = any(flag.rule in claim.accept for flag in examined.flags)
     rest = "every caution is accepted with a reason" if accepted else "the audit found nothing"
-    return "supported", [f"Its criterion holds, and {rest}."]
+    scope = " It describes these samples, and infers nothing." * stated.descriptive
+    return "supported", [f"Its criterion holds, and {rest}.{scope}"]
 
 
 def _evidence(examined: Examined) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -26,6 +28,14 @@ _COUNTED_SEPARATELY = [
     ("shortlist",),
     *(("features", "*", c) for c in ("score", "n_passed", "shortlisted")),
 ]
+
+
+def meets(condition: Any, cell: Any) -> bool:
+    """Whether a cell is a condition's value, is in its list, or lies between its `min` and `max`."""
+    if not isinstance(condition, dict):
+        return cell in (condition if isinstance(condition, list) else [condition])
+    limits = {"min": -math.inf, "max": math.inf} | condition
+    return isinstance(cell, int | float) and limits["min"] <= cell <= limits["max"]
 
 
 class FilterSpec(Strict):
@@ -61,16 +71,15 @@ class FilterSpec(Strict):
                     wanted = condition if isinstance(condition, list) else [condition]
                     for value in wanted if name == "call" else ():
                         require_choice("call", value, ("up", "down", "equivalent"))
-                    kept &= rows[name].isin(wanted)
                 elif (
                     condition
                     and condition.keys() <= {"min", "max"}
                     and all(type(v) in (int, float) for v in condition.values())
                 ):
-                    limits = {"min": -float("inf"), "max": float("inf")} | condition
-                    kept &= numbers(column(rows, name)).between(limits["min"], limits["max"])
+                    numbers(column(rows, name))  # Refuses a column of text.
                 else:
                     raise InputError("a condition is a value, a list, or numbers in {min:, max:}")
+                kept &= rows[name].map(partial(meets, condition)).astype(bool)
         return kept.groupby(rows[layout["index"][-1]]).any()
 
     def path(self) -> tuple[str, ...]:

@@ -7,11 +7,15 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
+from reaudit.audit.cells import Catalogue
+from reaudit.audit.trial import Trial
 from reaudit.findings.expressions import Evaluation, Scope
 from reaudit.findings.lookups import Reading
 from reaudit.findings.schema import Claim
+from reaudit.results.facts import covers
 from reaudit.results.records import Flag, Level
 
 Judged = TypeVar("Judged")
@@ -42,10 +46,47 @@ class Stated:
     criterion: Evaluation | None
     evidence: dict[Reading, Any]
     flags: list[Flag]
+    catalogue: Catalogue | None = None
 
     @property
     def holds(self) -> bool:
         return self.criterion is not None and self.criterion.value is True
+
+    @cached_property
+    def evaluated(self) -> Trial | None:
+        """The criterion, whether it holds or not, if all that it reads is up to date."""
+        records, read = self.scope.records, self.criterion.evidence if self.criterion else {}
+        if not read or any(records[reading.analysis].problem for reading in read):
+            return None
+        catalogue = self.catalogue or Catalogue(records)
+        return Trial(self.claim.holds_if or "", self.scope, read, catalogue)
+
+    @property
+    def trial(self) -> Trial | None:
+        """The criterion, if it holds, to be tried on other results."""
+        return self.evaluated if self.holds else None
+
+    @cached_property
+    def descriptive(self) -> bool:
+        """Whether it infers nothing: its author says so, or it reads only the design's sizes."""
+        trial = self.evaluated
+        return self.claim.mode == "descriptive" or (
+            trial is not None and all(map(trial.catalogue.is_size, trial.readings))
+        )
+
+    @cached_property
+    def shows_a_method(self) -> bool:
+        """Whether it is about a method, and reads common practice, planted truth or a check.
+
+        Such a claim exhibits what a procedure does, so it need not rest on a discovery.
+        """
+        read = self.criterion.evidence if self.criterion else {}
+        return self.claim.about == "method" and any(
+            "truth" in reading.path
+            or (record := self.scope.records[reading.analysis]).params.get("of")
+            or covers(record.lineage.naive, reading.path)
+            for reading in read
+        )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reaudit.results.facts import Fact
+from reaudit.results.facts import Fact, ValuePath
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,3 +43,15 @@ class Family(Fact):
     alpha: float = 0.05
     adjustment: str = "Benjamini-Hochberg"
     smallest_p: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestedBy(Fact):
+    """These estimates are tested by the p-value or interval in the mapping at `row`.
+
+    An estimate that stands beside its test needs no such fact.
+    """
+
+    __test__ = False
+
+    row: ValuePath

@@ -1,0 +1,289 @@
+"""What each stored value is, and which test stands behind it.
+
+A test is a mapping, or a table's row, that holds a p-value or an interval. The values beside them
+are its estimates. A part X of a row has its own test in `p_X`, `X_ci_low` and `X_ci_high`.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import Any, Literal
+
+from reaudit.findings.lookups import Path, Reading
+from reaudit.readers.significance import significance
+from reaudit.results.facts import covers
+from reaudit.results.facts.testing import Family, TestedBy
+from reaudit.results.records import Record
+
+Role = Literal["p", "q", "low", "high", "call", "discoveries", "chance", "size", "estimate"]
+Row = dict[str, Any]
+
+USUAL_LEVEL = 0.05
+LAXEST_LEVEL = 0.1
+Z_95 = NormalDist().inv_cdf(0.975)
+
+# A lab's own table may hold anything under any name, such as "<0.001" for a p-value.
+_TYPES: dict[Role, tuple[type, ...]] = {
+    **dict.fromkeys(("p", "q", "low", "high"), (int, float)),
+    "discoveries": (int, float, list),
+}
+_END = re.compile(r"(?:ci|(?P<part>.+?)(?:_ci)?)_(?P<end>low|high)")
+_ACCOUNTS = {"design", "left_out", "overlap"}
+_SIZE = re.compile(
+    r"df|permutations|n(_(samples|subjects|units|blocks|pairs|cases|controls|studies|features|genes"
+    r"|genomes|tests|tested|retested|discoveries|independent|matched|missing|members|carriers"
+    r"|resamples|training|skipped|failed|empty))?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """One of a family of `n_tests`. `q` is `p` after the family's correction.
+
+    Both are None where there is only an interval. `equivalent` says that an equivalence test of the
+    same estimate passed.
+    """
+
+    __test__ = False
+
+    p: float | None
+    q: float | None
+    low: float | None
+    high: float | None
+    null: float
+    level: float
+    n_tests: int
+    equivalent: bool = False
+
+    @property
+    def covers_null(self) -> bool:
+        return self.low is None or self.high is None or self.low <= self.null <= self.high
+
+    @property
+    def failed_correction(self) -> bool:
+        return self.n_tests > 1 and self.q is not None and self.q > self.level
+
+    @property
+    def discovered(self) -> bool:
+        return not self.covers_null if self.q is None else self.q <= min(self.level, LAXEST_LEVEL)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cell:
+    """One stored value. `path` has no wildcard, and `reading` is how the criterion came to it."""
+
+    reading: Reading
+    record: Record
+    path: Path
+    row: Row
+    role: Role
+    test: Test | None
+
+    @property
+    def value(self) -> Any:
+        return self.row[self.path[-1]]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The rows of a table, or a mapping that stands alone, with their columns of p-values."""
+
+    rows: list[Row]
+    raw: list[str]
+    adjusted: list[str]
+    level: float
+    corrections: dict[str | None, dict[int, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A project's records as cells. It works out only what is asked for, and only once."""
+
+    records: Mapping[str, Record]
+    drafts: Collection[str] = ()
+    _cells: dict[Reading, list[Cell]] = field(default_factory=dict)
+    _families: dict[tuple[str, Path], _Rows] = field(default_factory=dict)
+
+    def cells(self, reading: Reading) -> list[Cell]:
+        """The values that are there; none where a table's keys were read."""
+        if reading not in self._cells:
+            self._cells[reading] = list(self._read(reading))
+        return self._cells[reading]
+
+    def is_size(self, reading: Reading) -> bool:
+        """Whether a value, or a table's keys, only tell how large the study was."""
+        return bool(reading.path) and self._role(reading) == "size"
+
+    def _read(self, reading: Reading) -> Iterator[Cell]:
+        if not reading.path:
+            return
+        record, name = self.records[reading.analysis], reading.path[-1]
+        role = self._role(reading)
+        elsewhere = tested_by(record, reading.path) if role == "estimate" else None
+        for where, row in rows_at(record, reading.path[:-1]):
+            if row.get(name) is None or isinstance(row[name], dict):
+                continue
+            homes = [(where, row)] if elsewhere is None else rows_at(record, elsewhere)
+            tests = (self._test(reading.analysis, *home, name) for home in homes)
+            test = None if role in ("size", "chance", "discoveries") else next(tests, None)
+            fits = isinstance(row[name], _TYPES.get(role, object))
+            yield Cell(reading, record, (*where, name), row, role if fits else "estimate", test)
+
+    def _role(self, reading: Reading) -> Role:
+        record, name = self.records[reading.analysis], reading.path[-1]
+        tag = record.lineage.tag(reading.path)
+        if tag == "p":
+            return "q" if _is_adjusted(record, reading.path) else "p"
+        if reading.path == ("k",) and "k_choice" in record.tables:
+            return "discoveries"  # Groups that the data had to earn.
+        if tag is not None and tag != "score":
+            return tag
+        if end := _END.fullmatch(name):
+            return "low" if end["end"] == "low" else "high"
+        # A lab's own `n` may count anything.
+        counted = _SIZE.fullmatch(name) and not (name == "n" and is_own_work(record))
+        return "size" if counted or reading.path[0] in _ACCOUNTS else "estimate"
+
+    def _test(self, analysis: str, where: Path, row: Row, name: str) -> Test | None:
+        record, family = self.records[analysis], self._family(analysis, where)
+        end = _END.fullmatch(name)
+        part = (end["part"] if end else re.sub(r"^[pq]_", "", name)) or ""
+        main = next((c for c in family.raw + family.adjusted if "equivalence" not in c), None)
+        own = (name, f"p_{part}", f"q_{part}", f"p_{name.partition('_')[2]}" * is_own_work(record))
+        column = next((c for c in own if c in family.raw or c in family.adjusted), main)
+        ends = [(f"{x}_low", f"{x}_high") for x in (f"{part}_ci", part, "ci")]
+        low, high = next(((row[a], row[b]) for a, b in ends if a in row and b in row), (None, None))
+        null = 0 if "effect" in row else record.lineage.null
+        level = family.level
+        test = Test(None, None, _number(low), _number(high), null, level, 1)
+        if column is None and not is_own_work(record):
+            return None if test.low is None or test.high is None else test
+        corrected = _corrected(family, column, null)
+        if id(row) not in corrected:
+            return None
+        bound = next((c for c in ("q_equivalence", "p_equivalence") if c in row), None)
+        return replace(
+            test,
+            p=_number(row.get(column or "")),
+            q=corrected[id(row)],
+            n_tests=len(corrected),
+            equivalent=bool(bound) and _corrected(family, bound, null).get(id(row), 1) <= level,
+        )
+
+    def _family(self, analysis: str, where: Path) -> _Rows:
+        record = self.records[analysis]
+        table, index = table_at(record, where)
+        pattern = (*table, *"*" * len(index)) if table else where
+        if not table and where and is_own_work(record):
+            pattern = (*where[:-1], "*")  # JSON has no tables, but mappings side by side.
+        if (analysis, pattern) not in self._families:
+            rows = [row for _, row in rows_at(record, pattern)]
+            columns = dict.fromkeys(name for row in rows[: 1 if table else None] for name in row)
+            tests = sorted((c for c in columns if record.lineage.tag([c]) == "p"), key=len)
+            adjusted = [c for c in tests if _is_adjusted(record, (*pattern, c))]
+            raw = [c for c in tests if c not in adjusted]
+            stated = family_of(record, (*pattern, "p"))
+            level = stated.alpha if stated else level_of(record, self.records)
+            self._families[analysis, pattern] = _Rows(rows, raw, adjusted, level)
+        return self._families[analysis, pattern]
+
+
+def _corrected(family: _Rows, column: str | None, null: float) -> dict[int, float]:
+    """By the row's `id`, a column of p-values after correction. With none, intervals stand in."""
+    if column not in family.corrections:
+        if column is None:
+            raw = {id(row): _p_of_interval(row, null) for row in family.rows}
+        else:
+            raw = {id(row): _number(row.get(column)) for row in family.rows}
+        known = {key: p for key, p in raw.items() if p is not None}
+        partner = column and _adjusted_partner(family, column)
+        if partner and partner != column:
+            # A part of a row is no discovery unless the row is one, nor without its own evidence.
+            stored = {id(row): _number(row.get(partner)) for row in family.rows}
+            known = {
+                key: max(p, 1 if (q := stored[key]) is None else q) for key, p in known.items()
+            }
+        elif not partner:
+            known = dict(zip(known, benjamini_hochberg(list(known.values())), strict=True))
+        family.corrections[column] = known
+    return family.corrections[column]
+
+
+def _adjusted_partner(family: _Rows, column: str) -> str | None:
+    for name in (column, f"q{column[1:]}"):
+        if name in family.adjusted:
+            return name
+    others = [name for name in family.adjusted if "equivalence" not in name]
+    shared = "q" in others or len(others) == 1
+    return others[0] if shared and "equivalence" not in column else None
+
+
+def _is_adjusted(record: Record, path: Path) -> bool:
+    if family := family_of(record, path):
+        # A table with no q has p-values that allow for the family, unless it left that undone.
+        layout = record.tables.get(".".join(table_at(record, path)[0]))
+        if layout and "q" not in layout["columns"] and family.adjustment != Family.adjustment:
+            return True
+    return significance(path[-1]) == "adjusted"
+
+
+def family_of(record: Record, path: Path) -> Family | None:
+    facts = (f for f in record.lineage.facts if isinstance(f, Family) and covers(f.about, path))
+    return next(facts, None)
+
+
+def _p_of_interval(row: Row, null: float) -> float | None:
+    low, high = _number(row.get("ci_low")), _number(row.get("ci_high"))
+    if low is None or high is None or low >= high:
+        return None
+    return 2 * NormalDist().cdf(-abs(low + high - 2 * null) / (high - low) * Z_95)
+
+
+def _number(value: Any) -> float | None:
+    return value if type(value) in (int, float) else None
+
+
+def benjamini_hochberg(p: list[float]) -> list[float]:
+    """Adjusted p-values, in plain Python so that `reaudit status` need not import SciPy."""
+    q, least = [1.0] * len(p), 1.0
+    for step, position in enumerate(sorted(range(len(p)), key=p.__getitem__, reverse=True)):
+        least = q[position] = min(least, p[position] * len(p) / (len(p) - step))
+    return q
+
+
+def rows_at(record: Record, pattern: Path) -> list[tuple[Path, Row]]:
+    """The mappings at a path, in which "*" stands for any key, each with its own path."""
+    level: list[tuple[Path, Row]] = [((), record.values)]
+    for step in pattern:
+        level = [
+            ((*path, key), node[key])
+            for path, node in level
+            for key in (node if step == "*" and step not in node else [step])
+            if isinstance(node.get(key), dict)
+        ]
+    return level
+
+
+def table_at(record: Record, path: Path) -> tuple[Path, list[str]]:
+    """The path of the table that a path leads into, and its index; both empty if there is none."""
+    for name, layout in record.tables.items():
+        if path[: name.count(".") + 1] == (steps := tuple(name.split("."))):
+            return steps, layout["index"]
+    return (), []
+
+
+def tested_by(record: Record, path: Path) -> Path | None:
+    """Where an estimate's test stands, if that is not beside it."""
+    facts = (f for f in record.lineage.facts if isinstance(f, TestedBy) and covers(f.about, path))
+    return next((tuple(fact.row) for fact in facts), None)
+
+
+def level_of(record: Record, records: Mapping[str, Record]) -> float:
+    """The level of an analysis's tests: its own, or that of the analysis that it examines."""
+    examined = records.get(str(record.params.get("of")), record)
+    return float(record.params.get("alpha") or examined.params.get("alpha") or USUAL_LEVEL)
+
+
+def is_own_work(record: Record) -> bool:
+    return record.kind in ("python", "imported", "command")

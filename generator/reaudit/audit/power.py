@@ -1,0 +1,94 @@
+"""What the tests behind a criterion that fails could have found."""
+
+from collections.abc import Iterator
+from statistics import NormalDist, median
+
+from reaudit.audit.cells import Z_95, Catalogue, Cell, Test, family_of
+from reaudit.audit.subjects import design_of, units_of
+from reaudit.audit.trial import Trial
+from reaudit.findings.lookups import Reading
+from reaudit.results.facts import covers
+from reaudit.results.text import show
+
+POWER = 0.8
+# A family has no power if this share of its tests would all need the smallest p that there is.
+_MOST_AT_THE_FLOOR = 0.1
+
+
+def why_powerless(trial: Trial) -> str | None:
+    """Why a test that the criterion reads could not have reached its level, whatever the data."""
+    for cell, tests in _fruitless(trial):
+        floor, first = _smallest_p(cell), tests[0]
+        at_the_floor = max(1, int(first.n_tests * _MOST_AT_THE_FLOOR))
+        if floor * first.n_tests / at_the_floor > first.level:
+            among = f" among {first.n_tests:,} tests" * (first.n_tests > 1)
+            return (
+                f"The test could not have found an effect of any size: with these {units_of(cell.record)} "
+                f"and shuffles its p-value cannot fall below {show(floor, p=True)}, which is too "
+                f"large for a level of {first.level:g}{among}."
+            )
+    return None
+
+
+def detectable(trial: Trial) -> str | None:
+    """The effect that the first test to find nothing would usually have found, as a sentence."""
+    for cell, tests in _fruitless(trial):
+        errors = [
+            (t.high - t.low) / (2 * Z_95)
+            for t in tests
+            if t.low is not None and t.high is not None and t.high > t.low
+        ]
+        if not errors:
+            continue
+        first, normal = tests[0], NormalDist()
+        z = normal.inv_cdf(1 - first.level / first.n_tests / 2) + normal.inv_cdf(POWER)
+        size = show(float(f"{z * median(errors):.2g}"))
+        effect = f"an effect of about {size}"
+        if first.null:
+            effect = f"a score about {size} from {first.null:g}"
+        elif cell.record.kind in ("differential_abundance", "replication"):
+            effect = f"a log difference of about {size}"
+        typical = " in a typical test" * (len(tests) > 1)
+        return (
+            f"It had an {POWER:.0%} chance to detect {effect}{typical}, and may have missed a "
+            "smaller one."
+        )
+    return None
+
+
+def _smallest_p(cell: Cell) -> float:
+    """A family knows its own test. Otherwise the design and the number of shuffles set the limit."""
+    record = cell.record
+    if family := family_of(record, cell.path):
+        return family.smallest_p
+    design = design_of(record)
+    shuffles = record.values.get("permutations") or record.params.get("permutations")
+    by_design = design.smallest_p if design and covers(design.about, cell.path) else 0
+    return max(by_design, 1 / (shuffles + 1) if isinstance(shuffles, int) else 0)
+
+
+def _fruitless(trial: Trial) -> Iterator[tuple[Cell, list[Test]]]:
+    """For each test or count that is read and shows no discovery, one cell and the tests behind it."""
+    for reading in dict.fromkeys(cell.reading for cell in trial.cells):
+        cells = trial.catalogue.cells(reading)
+        if cells[0].role in ("estimate", "size", "chance"):
+            continue
+        if cells[0].role == "discoveries":
+            cells = [] if any(c.value for c in cells) else _counted(reading, trial.catalogue)
+        tests = [cell.test for cell in cells if cell.test]
+        if tests and not any(test.discovered for test in tests):
+            yield cells[0], tests
+
+
+def _counted(count: Reading, catalogue: Catalogue) -> list[Cell]:
+    """The p-values that a count of discoveries is about: its analysis's main table of tests."""
+    tables = catalogue.records[count.analysis].tables
+    interaction = {"n_heterogeneous": "heterogeneity", "n_reactive": "reactive"}
+    main = ("features", "tests", "categories", "traits", "sets", "innate")
+    for name in [interaction[count.path[-1]]] if count.path[-1] in interaction else main:
+        if name in tables:
+            steps = ["*"] * len(tables[name]["index"])
+            if count.path[0] == "groups":
+                steps[0] = count.path[1]
+            return catalogue.cells(Reading(count.analysis, (name, *steps, "p")))
+    return []

@@ -1,0 +1,131 @@
+"""Rules on whether chance alone could make a criterion hold.
+
+They mirror `absence-of-evidence`: discoveries are taken away, and the criterion is tried again.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from reaudit.audit.cells import LAXEST_LEVEL, Cell, is_own_work, level_of
+from reaudit.audit.rules import Fault, Stated, rule
+from reaudit.audit.trial import HUGE, Trial, only, undiscovered
+from reaudit.findings.lookups import Reading
+
+_OR_DESCRIBE = (
+    "or, if the claim only reports what was seen in these samples, say `mode: descriptive`."
+)
+_DECLARE = (
+    " Name your own p-values in `lineage.p_values`, and counts of hits in `lineage.discoveries`."
+)
+
+
+@rule("uncorrected", "blocks", Stated)
+def uncorrected(stated: Stated) -> Fault | None:
+    if stated.trial is None or stated.shows_a_method:
+        return None
+    if (cell := stated.trial.culprit(_corrected)) is None:
+        return None
+    assert cell.test is not None
+    return Fault(
+        f"The claim holds only before correction for the {cell.test.n_tests:,} tests that were run "
+        "together, and among so many some look significant by chance.",
+        f"In place of {cell.reading.name}, read the corrected `q`, the `call` or `n_significant`. If "
+        "the feature was fixed in advance, test it alone, with `features` and `chosen_from: external`.",
+    )
+
+
+def _corrected(cell: Cell) -> Any:
+    test = cell.test
+    if test is None or not test.failed_correction or cell.role == "q":
+        return cell.value
+    if cell.role == "p":
+        return test.q
+    return cell.value if cell.role == "call" and test.equivalent else undiscovered(cell)
+
+
+@rule("untested", "cautions", Stated)
+def untested(stated: Stated) -> Fault | None:
+    if (trial := stated.trial) is None or stated.descriptive or stated.shows_a_method:
+        return None
+    if uncorrected(stated):
+        return None
+    bounded = _bounded(trial)
+    if trial.holds(partial(_nothing_found, bounded=bounded)):
+        return Fault(
+            "The claim would hold even if no test had found anything, so chance may explain it.",
+            "Make the criterion need a discovery: a `q` or `p` under the test's level, a `call`, or "
+            f"an interval that excludes no effect or is bounded at both ends; {_OR_DESCRIBE}"
+            + _DECLARE
+            * any(is_own_work(cell.record) for cell in trial.cells),
+        )
+    rows = {id(cell.row) for cell in trial.cells if cell.reading in bounded}
+    for side in (0, -1, 1):
+        if cell := trial.culprit(partial(_by_chance, side=side, bounded=rows, trial=trial)):
+            return _unearned(cell)
+    return None
+
+
+def _unearned(cell: Cell) -> Fault:
+    name = cell.reading.name
+    if cell.role == "discoveries" or (cell.test and cell.test.level > LAXEST_LEVEL):
+        return Fault(
+            f"The claim counts discoveries at an error rate of over {LAXEST_LEVEL:.0%}.",
+            f"Lower the `alpha` behind {name}.",
+        )
+    if cell.test is None:
+        return Fault(
+            "The claim depends on a value that no test stands behind, so chance may explain it.",
+            f"Replace {name} by a value with a test, or move it to a claim of its own with "
+            "`mode: descriptive`.",
+        )
+    return Fault(
+        "The claim depends on an estimate whose own test found nothing, so chance may explain it.",
+        f"Read {name} only where its test made a discovery; {_OR_DESCRIBE}",
+    )
+
+
+def _bounded(trial: Trial) -> set[Reading]:
+    """The ends of each interval that the criterion bounds on both sides."""
+    ends = {cell.reading: cell.role for cell in trial.cells if cell.role in ("low", "high")}
+    binding = {
+        end: replace(end, path=(*end.path[:-1], end.path[-1].removesuffix(role)))
+        for end, role in ends.items()
+        if not trial.holds(only([end], _boundless))
+    }
+    intervals = list(binding.values())
+    return {end for end, interval in binding.items() if intervals.count(interval) == 2}
+
+
+def _boundless(cell: Cell) -> int:
+    return -HUGE if cell.role == "low" else HUGE
+
+
+def _nothing_found(cell: Cell, bounded: Collection[Reading]) -> Any:
+    return _boundless(cell) if cell.reading in bounded else undiscovered(cell)
+
+
+def _by_chance(cell: Cell, side: int, bounded: Collection[int], trial: Trial) -> Any:
+    """What no discovery pins down goes to no effect (side 0), or as far as it might to one side."""
+    value, test = cell.value, cell.test
+    if cell.role == "discoveries":
+        lax = level_of(cell.record, trial.scope.records) > LAXEST_LEVEL
+        return undiscovered(cell) if lax else value
+    if cell.role in ("size", "chance") or (test and test.discovered):
+        return value
+    if cell.role in ("p", "q"):
+        return 1.0
+    shown_small = id(cell.row) in bounded or (test is not None and test.equivalent)
+    if cell.role != "estimate":
+        return value if shown_small or test is None or test.q is None else undiscovered(cell)
+    if not isinstance(value, int | float):
+        return type(value)()
+    if isinstance(value, bool):
+        return side > 0
+    if not side:
+        return test.null if test else 0
+    if shown_small:
+        return value
+    end = test and (test.low if side < 0 else test.high)
+    return side * HUGE if end is None else end

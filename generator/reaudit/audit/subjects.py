@@ -1,0 +1,59 @@
+"""Whom two analyses have in common, judged from records that hold no ids."""
+
+import operator
+
+from reaudit.results.facts.testing import Designed
+from reaudit.results.records import Record
+
+# Blank values leave a few subjects out of one analysis, which does not make them another cohort.
+_NEARLY_ALL = 0.8
+
+
+def design_of(record: Record) -> Designed | None:
+    return next((fact for fact in record.lineage.facts if isinstance(fact, Designed)), None)
+
+
+def units_of(record: Record) -> str:
+    """The plural noun for what an analysis compared."""
+    return design.noun if (design := design_of(record)) else "subjects"
+
+
+def share_within(part: Record, whole: Record) -> float:
+    """The share of the first analysis's subjects that the second one has too.
+
+    Sketches see the same samples under any dataset's name. Where they cannot, because the values
+    differ or are too few, the datasets and their filters decide.
+    """
+    ours, theirs = design_of(part), design_of(whole)
+    if ours and theirs and ours.sketch and theirs.sketch:
+        jaccard = sum(map(operator.eq, ours.sketch, theirs.sketch)) / len(ours.sketch)
+        shared = jaccard * (ours.n_samples + theirs.n_samples) / (1 + jaccard)
+        if (
+            jaccard
+            or part.lineage.datasets != whole.lineage.datasets
+            or _arms(part) != _arms(whole)
+        ):
+            return min(shared, ours.n_samples, theirs.n_samples) / ours.n_samples
+    n_part, n_whole = part.lineage.n_subjects, whole.lineage.n_subjects
+    if not n_part or not n_whole or part.lineage.datasets != whole.lineage.datasets:
+        return 0
+    first, second = (_setting(record, "where") for record in (part, whole))
+    nested = first == second or not first or not second
+    others = _arms(part) != _arms(whole) and all(_arms(part)) and all(_arms(whole))
+    return min(1, n_whole / n_part) / (2 if others else 1) if nested else 0
+
+
+def _arms(record: Record) -> tuple[object, object]:
+    return _setting(record, "case"), _setting(record, "control")
+
+
+def _setting(record: Record, name: str) -> object:
+    return record.params.get(name) or (record.params.get("lineage") or {}).get(name)
+
+
+def lies_within(part: Record, whole: Record) -> bool:
+    return part is whole or share_within(part, whole) >= _NEARLY_ALL
+
+
+def same_subjects(first: Record, second: Record) -> bool:
+    return lies_within(first, second) and lies_within(second, first)
