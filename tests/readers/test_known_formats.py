@@ -238,7 +238,7 @@ def test_merged_cells_hold_for_each_of_their_rows(lab, load):
 
 
 @pytest.mark.parametrize(
-    "units", [" | mg/L | %", "Units | (g) | ", "#SampleID | Analysis | Analysis"]
+    "units", [" | mg/L | %", " | - | -", "Units | (g) | ", "#SampleID | Analysis | Analysis"]
 )
 def test_a_row_of_units(load, units):
     text = ROWS.replace("\n", f"\n{units}\n", 1)
@@ -308,3 +308,17 @@ def test_signs_and_gaps_tell_labels_apart(load, pair):
 
 def test_an_empty_description(load):
     assert len(load(T + ", description: , credit: ", t_tsv=ROWS).table) == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "metadata", "message"),
+    [
+        ("id;u;v\nr1;1.204;3\nr2;980;12.500\n", META, 't.tsv:2: "1.204" could be 1204 or a decimal'),
+        ("r1 | r2\n7 | 1\n3 | 9\n", META, 'the first column is the sample "r1"'),
+        (ROWS, "run | arm\nr1 | \uff45ast\nr2 | east\n", "differ only in spelling"),
+        (ROWS, "run | arm\nr1 | \nr2 | \n", "no sample is left"),
+    ],
+)  # fmt: skip
+def test_what_could_be_misread_is_refused(load, table, metadata, message):
+    with pytest.raises(InputError, match=message):
+        load(DESCRIBED + ", study: arm", t_tsv=table, m_tsv=metadata)

@@ -1,6 +1,7 @@
 """Labels that differ only in how they were typed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import pandas as pd
@@ -15,6 +16,7 @@ def spelling_key(label: str) -> str:
 
     Signs stay, as in CD4+ and CD4-, and so does a gap between digits, as in 1-11 and 11-1.
     """
+    label = unicodedata.normalize("NFKC", label)
     if _NUMBER.fullmatch(label):
         return label.lstrip("0").removesuffix(".0") or "0"
     text = label.casefold().strip(' .,;:_"`')

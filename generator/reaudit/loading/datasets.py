@@ -133,7 +133,7 @@ class Loader:
         for name in spec.exclude:
             if name not in known:
                 raise InputError(unknown("sample or subject", name, known), key=("exclude", name))
-        data = data.where(spec.where)
+        data = data.where(spec.where) if len(data.table) else data
         excluded = data.table.index.isin(spec.exclude) | data.subjects.isin(spec.exclude)
         data = data.keep(~excluded, "listed in `exclude`")
         for name in spec.exclude_subjects_of:

@@ -21,6 +21,7 @@ _QIIME_ID = re.compile(r"sample[- ]?id|sample_name", re.I)
 # What stands in the place of an id, in a row of units.
 _NO_ID = re.compile(r"|-|#\D.*|units?:?|[(\[].*[)\]]", re.I)
 _NO_VALUE = re.compile(r"|-|#?n/?a|nan|null", re.I)
+_WITH_POINT = re.compile(r';[ "-]*(\d+\.[\d.]+)(?=[ "]*(?:;|$))')
 _ROWS_SEARCHED = 60
 _MOST_LINES_IN_A_ROW = 1000
 csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
@@ -99,6 +100,8 @@ def find_layout(
         header = ["", *header]
     limits.require_shape(len(body), len(header), name)
     padded = qiime or (all_text and separator == "\t" and _QIIME_ID.fullmatch(header[0]))
+    if separator == ";":
+        _require_plain_points(body, name)
     least = 1 if padded else _extent(header)
     body = [_fitted(row, len(header), least, name) for row in body]
     return Layout(separator, header, top.line, body, directives)
@@ -266,7 +269,9 @@ def _gives_units(row: Row, below: list[Row], header: Row) -> bool:
     return (
         all(map(_NO_ID.fullmatch, over_text[:1]))
         and not any(map(NUMBER.fullmatch, over_numbers))
-        and not all(map(_NO_VALUE.fullmatch, over_numbers))
+        and any(over_numbers)
+        # A row of dashes under an id is a sample that was not measured.
+        and not (start[0] and all(map(_NO_VALUE.fullmatch, over_numbers)))
     )
 
 
@@ -281,6 +286,22 @@ def _without_footer(body: list[Row], header: Row) -> list[Row]:
         if gap and (body[i].width == 1 or " " in body[i].text.strip()):
             return body[:i]
     return body
+
+
+def _require_plain_points(rows: list[Row], name: str) -> None:
+    """Spreadsheets that put semicolons between cells also put points between thousands."""
+    first = None
+    for row in rows:
+        for number in _WITH_POINT.findall(row.text):
+            if not re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number):
+                return
+            first = first or (number, row.line)
+    if first:
+        raise InputError(
+            f'"{first[0]}" could be {first[0].replace(".", "")} or a decimal; save the file with no '
+            "thousands separators, and with tabs or commas between its cells",
+            where=f"{name}:{first[1]}",
+        )
 
 
 def _lacks_id_name(header: list[str], rows: list[Row]) -> bool:

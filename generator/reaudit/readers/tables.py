@@ -188,6 +188,12 @@ def _oriented(path: Path, name: str, options: Options) -> _Parts:
         text = text.assign(**{c: numbers[c].map("{:.15g}".format, "ignore") for c in coded})
         set_aside(text.columns, "column", "of text, now metadata")
         return _Parts(numbers.drop(columns=coded) if coded else numbers, text, known=known)
+    if (
+        options.known_ids is not None
+        and id_name in options.known_ids
+        and _all_numbers(ids.to_series())
+    ):
+        raise sheet.error(f'the first column is the sample "{id_name}", so the rows have no names')
     _require_no_sample_among(text.set_axis(cells.index), sheet, known, options)
     about = [column for column in numbers.columns.tolist() if known.describes_features(column)]
     usual = [c for c in text if known.describes_features(c) or describes_taxa(c)]
