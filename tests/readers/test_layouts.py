@@ -127,7 +127,7 @@ def test_elsewhere_an_id_may_start_with_a_hash(saved):
         ("id\ta\nx\t1,234\ny\t2,345\n", 't:2: "1,234" in column "a" is not a number'),
         ("id\ta\nx\t12%\ny\t88%\n", 't:2: "12%"'),
         ("id\ta\nx\tND\ny\t<LOD\nz\t3\n", 't:2: "ND"'),
-        ("id;a;b\nx;1,5;1.234\ny;2;3\n", 't:2: column "b" has a point'),
+        ("id;a;b\nx;1,5;1.23\ny;2;3\n", 't:2: column "b" has a point'),
         ("id\ta\nx\t1\ny\tinf\n", 't:3: column "a" is infinite'),
         ("id\ta\nx\t1\n".encode("utf-16"), "t: this is not UTF-8"),
         ("id\ta\nx\t1\n".encode("utf-16-le"), "t: this is not UTF-8"),
