@@ -40,7 +40,7 @@ def test_a_paper_has_figures_tables_and_cited_methods(fresh):
     fresh.cli("run")
     fresh.cli("export", "paper", "--paper", "example")
     paper = fresh.root / "paper"
-    assert "Simulated data" in fresh.read("paper/figures/figure-2-across.svg")
+    assert "Simulated data" in next(paper.glob("figures/*-across.svg")).read_text()
     assert [path.read_bytes()[:4] for path in paper.glob("figures/*.pdf")] == [b"%PDF"] * 3
     tables = re.findall(r"\]\((tables/.*?)\)", fresh.read("paper/supplement.md"))
     assert sorted(fresh.read(f"paper/{name}") for name in tables) == sorted(

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from reaudit.kinds import kind
@@ -22,13 +20,13 @@ def counted(lab, monkeypatch):
     return lambda code: lab.finding(f"analyses:\n  {ACROSS}", f"Text.\n\n{{{{ {code} }}}}\n")
 
 
-def test_a_finding_picks_a_figure_its_choices_and_its_title(lab, counted, tmp_path):
+def test_a_finding_picks_a_figure_its_choices_and_its_title(lab, counted):
     counted('chart(across, "count", value="n_down", title="Depleted species")')
     lab.cli("run")
     document = lab.results()
     (part,) = (part for part in document["prose"] if isinstance(part, dict))
     record = Record.from_plain(document["analyses"]["across"])
-    spec = json.loads(chart_spec(record, tmp_path, part))
+    spec = chart_spec(record, part, {})
     assert spec["title"] == {"text": "Depleted species", "subtitle": "Simulated data. One of two"}
     assert [row["label"] for row in spec["data"]["values"]] == ["n_down"]
     assert "count" in lab.cli("kinds", "differential_abundance")

@@ -3,7 +3,7 @@
 The outcome is a list of parts, which reports and pages each render in their own way. A string is
 the author's Markdown. A mapping is one of:
 
-    {"value": text, "analyses": ["finding/analysis", ...]}
+    {"value": text, "analyses": ["finding/analysis", ...]}, with "why" if there is no result
     {"link": "finding" or "finding/id", "section": "claims" or the like, "label": text}
     {"chart": "finding/analysis"}, and where they are given: "figure", "title" and "chosen"
     {"table": dotted name, "analysis": ..., "rows": [index values to keep], "top": n or None}
@@ -25,7 +25,9 @@ from reaudit.kinds import kind
 from reaudit.results.text import show
 
 Part = str | dict[str, Any]
+NO_RESULT = "(no result)"
 
+_OF = re.compile(r"\s+(?:out\s+)?of\s+(?:the\s+|all\s+)?|\s*/\s*")
 _FENCE = re.compile(r"[ \t>]*(`{3,}(?!.*`)|~{3,})")
 _CONTAINER = re.compile(r" {0,3}([-*+:] |\d+[.)] |!!!|\?\?\?|===|\[\^)")
 _TOKEN = re.compile(
@@ -74,8 +76,20 @@ def fill(
             raise
         filled.parts += [text[done : match.start()], part]
         done = match.end()
-    filled.parts = [part for part in (*filled.parts, text[done:]) if part]
+    filled.parts = _without_empty_totals([part for part in (*filled.parts, text[done:]) if part])
     return filled
+
+
+def _without_empty_totals(parts: list[Part]) -> list[Part]:
+    """Where nothing was tested, "{{ hits }} of {{ tests }}" has no result as a whole."""
+    kept: list[Part] = []
+    for part in parts:
+        match [*kept[-2:], part]:
+            case [{"why": _}, str(words), {"value": "0"} | {"why": _}] if _OF.fullmatch(words):
+                kept.pop()
+            case _:
+                kept.append(part)
+    return kept
 
 
 def plain_text(parts: list[Part]) -> str:
@@ -155,6 +169,9 @@ def _placeholder(code: str, scope: Scope, filled: Filled, *, figures: bool) -> P
     )
     if p and value == 0 and isinstance(tree, ast.Call) and getattr(tree.func, "id", "") == "round":
         return _placeholder(ast.unparse(tree.args[0]), scope, filled, figures=False)
+    if isinstance(value, Missing):
+        analyses = sorted({reading.analysis for reading in readings})
+        return {"value": NO_RESULT, "analyses": analyses, "why": value.reason}
     text = show(cells, p=p and isinstance(value, float | list))
     return {"value": text, "analyses": sorted({reading.analysis for reading in readings})}
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reaudit.findings.prose import Part
 from reaudit.report.decisions import decisions
+from reaudit.report.usage import in_series, units
 from reaudit.report.wiki import Grid, Wiki, settings, standing, written
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$]|(?<!\w)_|_(?!\w)")
@@ -115,6 +116,12 @@ def _environment() -> Environment:
         "table": table,
         "typed_out": lambda parts: one_line(_contained(typed_out(parts))),
         "written": written,
+        "in_series": in_series,
     }
-    environment.globals |= {"standing": standing, "settings": settings, "decisions": decisions}
+    environment.globals |= {
+        "standing": standing,
+        "settings": settings,
+        "decisions": decisions,
+        "units": units,
+    }
     return environment

@@ -6,8 +6,10 @@ from typing import Any
 
 from reaudit.audit.documents import Document
 from reaudit.findings.lookups import spelled
+from reaudit.kinds.base.charts import relabeller
 from reaudit.report.glossary import spoken
-from reaudit.results.facts import covers
+from reaudit.report.usage import usage
+from reaudit.results.facts import ValuePath, covers
 from reaudit.results.records import Record
 from reaudit.results.text import show
 
@@ -64,6 +66,23 @@ class Wiki:
         if analysis not in self._records:
             self._records[analysis] = Record.from_plain(self.entry("analyses", analysis))
         return self._records[analysis]
+
+    def labels(self, name: str) -> dict[str, str]:
+        """What a finding, or the one that holds a "finding/id", calls its columns and levels."""
+        return self.documents[name.partition("/")[0]]["finding"].get("labels", {})
+
+    def usage(self, analysis: str, paths: Sequence[ValuePath] = ((),), subject: str = "It") -> str:
+        """How many lie behind an analysis's values, and why the rest do not."""
+        text = usage(self.record(analysis), paths).replace("It", subject, 1)
+        return relabeller(self.labels(analysis))(text)
+
+    def usage_by(self, claim: dict[str, Any]) -> dict[str, str]:
+        """That, for each analysis of which a claim reads a sound value."""
+        paths: dict[str, list[ValuePath]] = {}
+        for read in claim["evidence"]:
+            paths.setdefault(read["analysis"], []).append(read["path"])
+        texts = {name: self.usage(name, read, subject="") for name, read in paths.items()}
+        return {name: text.lstrip() for name, text in texts.items() if text}
 
     def origin(self, analysis: str) -> dict[str, Any]:
         """The `data` hashes, `seed` and `software` behind an analysis, as far as they are recorded."""

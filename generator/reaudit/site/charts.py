@@ -1,58 +1,51 @@
-"""Chart specs and the script that draws them, each made once and kept in the local cache."""
+"""An analysis's chart as a finding asks for it, and the script that draws charts in a page."""
 
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from reaudit.disk import digest, write_if_changed
+from reaudit.disk import write_if_changed
 from reaudit.errors import MachineError, note
 from reaudit.kinds import kind
+from reaudit.kinds.base.charts import Spec
 from reaudit.results.records import Record
-from reaudit.runner.cache import code_hash
+from reaudit.site.finishing import heading, panels, put_in_words
 
 
-def chart_spec(record: Record, cache: Path, part: Mapping[str, Any] | None = None) -> bytes | None:
-    """A record's chart as Vega-Lite JSON, or None if it has none.
+def chart_spec(record: Record, part: Mapping[str, Any], labels: Mapping[str, str]) -> Spec | None:
+    """A record's chart as Vega-Lite with no style, or None if it has none.
 
     `part` is the piece of prose that asks for it, and may name a figure, its choices and a title.
     """
     if record.key is None:
         return None
-    asked = {key: value for key, value in (part or {}).items() if key != "chart"}
-
-    def make() -> str:
-        chart = _drawn(record, asked)
-        spec = chart and chart.to_dict(validate=False)
-        if spec and "title" in asked:
-            _retitle(spec, asked["title"])
-        if spec and record.lineage.simulated:
-            title = spec.get("title", {"text": ""})
-            title = title if isinstance(title, dict) else {"text": title}
-            notes = ". ".join(filter(None, ["Simulated data", title.get("subtitle")]))
-            spec["title"] = title | {"subtitle": notes} if title["text"] else notes
-        return json.dumps(spec)
-
-    name = digest([record.to_plain(), asked, code_hash(), metadata.version("altair")])[:24]
-    spec = _kept(cache / f"{name}.json", make)
-    return None if spec == b"null" else spec
-
-
-def _drawn(record: Record, asked: Mapping[str, Any]) -> Any:
     drawer = kind(record.kind)
-    if "figure" in asked:
-        return drawer.figures[asked["figure"]].draw(record, **asked.get("chosen", {}))
-    return drawer.chart(record)
+    if "figure" in part:
+        chart = drawer.figures[part["figure"]].draw(record, **part.get("chosen", {}))
+    else:
+        chart = drawer.chart(record)
+    if chart is None:
+        return None
+    # Through JSON, so that no piece is shared with the record or with another layer.
+    spec = json.loads(json.dumps(chart.to_dict(validate=False)))
+    put_in_words(spec, record, labels)
+    # A lone panel's title is replaced, and several panels get one title over theirs.
+    first, *others = panels(spec)
+    if "title" in part:
+        heading(spec if others else first)["text"] = part["title"]
+    if record.lineage.simulated:
+        notes = ("Simulated data", heading(first).get("subtitle"))
+        heading(first)["subtitle"] = ". ".join(filter(None, notes))
+    return spec
 
 
-def _retitle(spec: dict[str, Any], text: str) -> None:
-    """Replace a lone panel's title, keeping its note; several panels get one title over theirs."""
-    panel = spec["vconcat"][0] if len(spec.get("vconcat", ())) == 1 else spec
-    own = panel.get("title")
-    panel["title"] = (own if isinstance(own, dict) else {}) | {"text": text}
+def caption(spec: Spec) -> str:
+    """What the panels' marks mean, with each sentence once."""
+    return " ".join(dict.fromkeys(panel.get("description", "") for panel in panels(spec))).strip()
 
 
 def vega_script(cache: Path) -> bytes:
@@ -62,7 +55,9 @@ def vega_script(cache: Path) -> bytes:
     """
     path = cache / f"vega-{metadata.version('vl-convert-python')}.js"
     try:
-        return _kept(path, lambda: chart_engine().javascript_bundle())
+        if not path.is_file():
+            write_if_changed(path, chart_engine().javascript_bundle().encode())
+        return path.read_bytes()
     except MachineError as error:
         note(f"This site has no charts: {error} once, and later builds will have them.")
         return b""
@@ -83,9 +78,3 @@ def chart_engine() -> Any:
     import vl_convert
 
     return vl_convert
-
-
-def _kept(path: Path, make: Callable[[], str]) -> bytes:
-    if not path.is_file():
-        write_if_changed(path, make().encode())
-    return path.read_bytes()

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
+from reaudit.kinds.base.charts import Spec
 from reaudit.report.wiki import Grid, Wiki
 from reaudit.results.records import Record
 from reaudit.results.text import to_tsv
 from reaudit.site.charts import chart_spec
+from reaudit.site.finishing import style
 
 
 @dataclass
@@ -17,13 +18,16 @@ class Figures:
     """One record's charts, downloads, and the parts of its tables that pages show."""
 
     record: Record
-    cache: Path
+    labels: Mapping[str, str]
     grids: dict[tuple[object, ...], Grid] = field(default_factory=dict)
-    charts: dict[str, bytes | None] = field(default_factory=dict)
+    charts: dict[str, Spec | None] = field(default_factory=dict)
 
-    def chart(self, part: Mapping[str, Any]) -> bytes | None:
+    def chart(self, part: Mapping[str, Any]) -> Spec | None:
         if (key := repr(part)) not in self.charts:
-            self.charts[key] = chart_spec(self.record, self.cache, part)
+            spec = chart_spec(self.record, part, self.labels)
+            # Text takes the page's own colour, so it follows a change of scheme, and print.
+            config = style("currentColor") | {"background": "transparent"}
+            self.charts[key] = spec and spec | {"config": config}
         return self.charts[key]
 
     @cached_property
@@ -31,8 +35,9 @@ class Figures:
         return {table: to_tsv(self.record, table).encode() for table in self.record.tables}
 
 
-def refresh(kept: dict[str, Figures], wiki: Wiki, cache: Path) -> None:
+def refresh(kept: dict[str, Figures], wiki: Wiki) -> None:
     """Give `kept` the figures of every analysis in the wiki."""
     for name, _ in wiki.entries("analyses"):
-        if name not in kept or kept[name].record != wiki.record(name):
-            kept[name] = Figures(wiki.record(name), cache)
+        record, labels = wiki.record(name), wiki.labels(name)
+        if name not in kept or (kept[name].record, kept[name].labels) != (record, labels):
+            kept[name] = Figures(record, labels)

@@ -96,8 +96,7 @@ def make_site(
 
     `kept` carries figures over from the last call that was given it.
     """
-    cache = local_folder(root) / "charts"
-    refresh(figures := {} if kept is None else kept, wiki, cache)
+    refresh(figures := {} if kept is None else kept, wiki)
     view = View(root, wiki, figures, read_history(root, wiki), set(recorded), urls)
 
     def page(path: str, template: str, title: str | None, **context: Any) -> Page:
@@ -116,7 +115,7 @@ def make_site(
     overview = page(HOME, "overview", None)
     assets = view.assets | {
         "claims.json": _claims_json(view),
-        f"{ASSETS}/vega.js": vega_script(cache),
+        f"{ASSETS}/vega.js": vega_script(local_folder(root) / "charts"),
     }
     for name, _ in wiki.entries("analyses"):
         for table, content in figures[name].downloads.items():

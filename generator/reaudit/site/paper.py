@@ -1,29 +1,51 @@
-"""One finding as the parts of a paper: figures, supplementary tables and methods."""
+"""One finding as the parts of a paper: figures and their captions, tables, and methods."""
 
-import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
 
 from reaudit.errors import InputError, unknown
-from reaudit.kinds import kind
+from reaudit.kinds.base.charts import Spec
 from reaudit.report.citations import works_used
 from reaudit.report.markdown import render
-from reaudit.report.reference import purpose
+from reaudit.report.methods import paragraph
+from reaudit.report.registers import Registers
 from reaudit.report.wiki import Wiki
+from reaudit.results.facts import covers
 from reaudit.results.text import to_tsv
-from reaudit.runner.cache import local_folder
 from reaudit.runner.session import Session, open_session
 from reaudit.site.charts import chart_engine, chart_spec
+from reaudit.site.finishing import heading, panels, style, without_naive, wrap_titles
 
-_PRINT = {
-    "axis": {"labelLimit": 300, "titleFontWeight": "normal", "gridColor": "#e6e6e6"},
-    "legend": {"orient": "bottom", "labelLimit": 300},
-    "title": {"anchor": "start"},
-    "view": {"stroke": None},
-}
+_TITLE_WIDTH = 68
 
 
-def paper_files(root: Path, finding: str) -> dict[str, bytes]:
-    """Every file, by path."""
+@dataclass(frozen=True)
+class Panel:
+    """`letter` is empty where the panel stands alone."""
+
+    letter: str
+    title: str
+    note: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`number` is "1" for a figure of the prose, and "S1" for a supplementary one."""
+
+    number: str
+    path: str
+    analysis: str
+    title: str
+    panels: list[Panel]
+    spec: Spec
+
+
+def paper_files(root: Path, finding: str, *, naive: bool = True) -> dict[str, bytes]:
+    """Every file, by path. Without `naive`, nothing shows what common practice would have given."""
     session = open_session(root)
     if finding not in session.project.findings:
         raise InputError(unknown("finding", finding, session.project.findings))
@@ -33,44 +55,30 @@ def paper_files(root: Path, finding: str) -> dict[str, bytes]:
         raise InputError(f"{record.problem} Run `reaudit run` before you export a paper.")
     vl_convert = chart_engine()
     files: dict[str, bytes] = {}
-    figures: dict[str, int] = {}
+    figures = list(_figures(wiki, finding, list(records), naive))
+    for figure in figures:
+        svg = vl_convert.vegalite_to_svg(figure.spec, allowed_base_urls=[])
+        files[f"{figure.path}.svg"] = svg.encode()
+        files[f"{figure.path}.pdf"] = vl_convert.svg_to_pdf(svg)
     tables: dict[str, tuple[str, str]] = {}
     for name, record in records.items():
-        stem = name.removeprefix(f"{finding}/").replace("/", ".")
-        if spec := chart_spec(record, local_folder(root) / "charts"):
-            figures[name] = len(figures) + 1
-            chart, path = json.loads(spec), f"figures/figure-{figures[name]}-{stem}"
-            files[f"{path}.svg"] = vl_convert.vegalite_to_svg(
-                chart, config=_PRINT, allowed_base_urls=[]
-            ).encode()
-            files[f"{path}.pdf"] = vl_convert.svg_to_pdf(files[f"{path}.svg"].decode())
         for table in sorted(record.tables):
-            tables[path := f"tables/table-S{len(tables) + 1}-{stem}.{table}.tsv"] = name, table
-            files[path] = to_tsv(record, table).encode()
-    used = {name: works_used(record) for name, record in records.items()}
-    owners = {finding, *(name.partition("/")[0] for name in records)}
+            if naive or not covers(record.lineage.naive, table.split(".")):
+                path = f"tables/table-S{len(tables) + 1}-{_stem(name, finding)}.{table}.tsv"
+                tables[path], files[path] = (name, table), to_tsv(record, table).encode()
+    works = {work for record in records.values() for work in works_used(record)}
     read = {dataset for name in records for dataset in session.steps[name].datasets}
+    software = {pair for name in records for pair in wiki.origin(name)["software"].items()}
     context = {
         "id": finding,
-        "analyses": list(records),
-        "purposes": {name: purpose(kind(record.kind)) for name, record in records.items()},
-        "datasets": {
-            k: d
-            for owner in owners
-            for k, d in wiki.documents[owner]["datasets"].items()
-            if k in read
-        },
-        "software": sorted(
-            {pair for name in records for pair in wiki.origin(name)["software"].items()}
-        ),
-        "used": used,
-        "works": sorted(
-            {work for works in used.values() for work in works}, key=lambda work: work.key
-        ),
+        "paragraphs": {name: paragraph(wiki, name, finding, naive=naive) for name in records},
+        "datasets": {k: d for k, d in Registers(wiki).read_by(finding).items() if k in read},
+        "software": sorted(software),
+        "works": sorted(works, key=lambda work: work.key),
         "figures": figures,
         "tables": tables,
     }
-    texts = ("methods.md", "supplement.md", "references.bib")
+    texts = ("methods.md", "captions.md", "supplement.md", "references.bib")
     return files | {name: render(f"{name}.jinja", wiki, **context).encode() for name in texts}
 
 
@@ -82,3 +90,37 @@ def _analyses(session: Session, wiki: Wiki, finding: str) -> list[str]:
     for name in (*own, *wiki.documents[finding]["finding"]["uses"].values()):
         found += [*sorted(session.steps[name].analyses, key=order.__getitem__), name]
     return list(dict.fromkeys(found))
+
+
+def _figures(wiki: Wiki, finding: str, analyses: list[str], naive: bool) -> Iterator[Figure]:
+    """The prose's charts in its order, and then as a supplement each analysis's that it lacks."""
+    prose = [p for p in wiki.documents[finding]["prose"] if isinstance(p, dict) and "chart" in p]
+    shown = {part["chart"] for part in prose if "figure" not in part}
+    rest = [{"chart": name} for name in analyses if name not in shown]
+    for prefix, parts in (("", prose), ("S" if prose else "", rest)):
+        count = 0
+        for part in parts:
+            name = part["chart"]
+            spec = chart_spec(wiki.record(name), part, wiki.labels(name) | wiki.labels(finding))
+            if spec := spec if naive or not spec else without_naive(spec):
+                count += 1
+                yield _lettered(f"{prefix}{count}", part, finding, spec)
+
+
+def _lettered(number: str, part: Mapping[str, Any], finding: str, spec: Spec) -> Figure:
+    views, described = panels(spec), []
+    for view, letter in zip(views, ascii_lowercase if len(views) > 1 else [""], strict=False):
+        title = heading(view)
+        note, caption = title.get("subtitle", ""), view.get("description", "")
+        described.append(Panel(letter, title["text"], note, caption))
+        title["text"] = f"{letter}) {title['text']}" if letter else title["text"]
+    overall = heading(spec)["text"] if "title" in spec and len(views) > 1 else ""
+    wrap_titles(spec, _TITLE_WIDTH)
+    name = "-".join(filter(None, [_stem(part["chart"], finding), part.get("figure")]))
+    styled = spec | {"config": style("black")}
+    path = f"figures/figure-{number}-{name}"
+    return Figure(number, path, part["chart"], overall, described, styled)
+
+
+def _stem(analysis: str, finding: str) -> str:
+    return analysis.removeprefix(f"{finding}/").replace("/", ".")

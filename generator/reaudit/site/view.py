@@ -18,6 +18,7 @@ from markupsafe import Markup, escape
 from reaudit.audit.status import STATUSES, WITHDRAWN
 from reaudit.disk import digest
 from reaudit.findings.prose import Part
+from reaudit.kinds import kind
 from reaudit.kinds.base.charts import contrast, is_taxon, short
 from reaudit.project.history import History, Revision
 from reaudit.report import glossary
@@ -27,6 +28,7 @@ from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.outline import Item, claim_item, outline
 from reaudit.report.features import Feature
 from reaudit.report.registers import Registers
+from reaudit.report.usage import units
 from reaudit.report.wiki import (
     Grid,
     Wiki,
@@ -39,7 +41,9 @@ from reaudit.report.wiki import (
     settings,
     written,
 )
+from reaudit.results.records import Record
 from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
+from reaudit.site.charts import caption
 from reaudit.site.figures import Figures
 from reaudit.site.terms import term_link, with_terms
 from reaudit.site.words import words_html
@@ -125,14 +129,6 @@ class View:
     def prose(self, finding: str, parts: Sequence[Part]) -> Markup:
         html = words_html(parts, self._part, lambda path: self._locate(finding, path))
         return Markup(with_terms(html, self.urls))
-
-    def chart(self, part: Mapping[str, Any]) -> str | None:
-        """The name among the assets of the chart that a piece of prose asks for."""
-        if (spec := self.figures[part["chart"]].chart(part)) is None:
-            return None
-        name = digest(spec.decode())[:16]
-        self.assets[f"{ASSETS}/charts/{name}.json"] = spec
-        return name
 
     def table(
         self, analysis: str, table: str, rows: Sequence[str], top: int
@@ -257,6 +253,9 @@ class View:
             "qualifiers": qualifiers,
             "agenda": Agenda(self.registers),
             "contrast": contrast,
+            "explained": caption,
+            "units": units,
+            "procedure": _procedure,
             "terms": glossary.terms,
             "column_meanings": glossary.column_meanings,
             "scalar_meaning": glossary.scalar_meaning,
@@ -271,6 +270,10 @@ class View:
             "WITHDRAWN": WITHDRAWN,
         }
         return environment
+
+
+def _procedure(record: Record) -> list[str]:
+    return kind(record.kind).procedure(record) if record.key else []
 
 
 def _named(feature: Feature) -> Markup:

@@ -14,7 +14,7 @@ The site adds the rest: fonts, the finding's `labels`, italics for taxa, and "Si
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +53,13 @@ def short(feature: str) -> str:
     if ranked := _RANKED.fullmatch(feature):
         return ranked[1].replace("_", " ")
     return feature.replace("_", " ") if is_taxon(feature) else feature
+
+
+def relabeller(labels: Mapping[str, str]) -> Callable[[str], str]:
+    """Replaces each name that has a label, where it stands as a whole word."""
+    names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<!\w)(?:{names})(?!\w)")
+    return lambda text: pattern.sub(lambda match: labels[match[0]], text) if labels else text
 
 
 def test_name(row: Mapping[str, Any]) -> str:

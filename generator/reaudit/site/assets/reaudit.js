@@ -30,33 +30,30 @@
   // Only for HTML that the build wrote, in which all text is escaped.
   const parsed = (html) => make("template", { innerHTML: html }).content.firstElementChild;
 
-  // On a phone the panels get narrower, so that a whole chart fits with its text still legible.
-  function slim(spec) {
-    if (spec.width > 220) spec.width = 220;
-    for (const inner of [spec.spec, spec.layer, spec.vconcat, spec.hconcat, spec.concat].flat()) if (inner) slim(inner);
+  const wrapped = (text, width) => (typeof text === "string" && text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "g"))) || text;
+
+  // Titles wrap. On a phone the panels also get narrower, so that a whole chart fits with its text legible.
+  function fit(view, narrow) {
+    if (narrow && view.width > 200) view.width = 200;
+    for (const key of view.title ? ["text", "subtitle"] : []) view.title[key] &&= wrapped(view.title[key], narrow ? 44 : 68);
+    for (const channel of Object.values(view.encoding ?? {})) {
+      for (const holder of [channel, channel.axis]) if (holder?.title) holder.title = wrapped(holder.title, narrow ? 36 : 60);
+    }
+    for (const inner of [view.spec, view.layer, view.vconcat, view.hconcat, view.concat].flat()) if (inner) fit(inner, narrow);
   }
 
   async function draw(chart) {
-    // Text takes the page's own colour, so it follows a change of scheme, and print.
-    const color = "currentColor";
     const narrow = chart.clientWidth < 500;
-    const size = narrow ? 11 : 12;
-    const labels = { labelColor: color, titleColor: color, labelFontSize: size, titleFontSize: size, labelLimit: narrow ? 170 : 260 };
-    const lines = "rgba(128, 128, 128, 0.25)";
-    const config = {
-      background: "transparent",
-      font: getComputedStyle(chart).fontFamily,
-      axis: { ...labels, titleFontWeight: "normal", gridColor: lines, domainColor: lines, tickColor: lines },
-      legend: { ...labels, orient: "bottom", ...(narrow && { columns: 2 }) },
-      header: { ...labels, labelFontWeight: "bold" },
-      title: { color, subtitleColor: color, anchor: "start", fontSize: size + 2 },
-      text: { color },
-      view: { stroke: null },
-    };
     try {
-      const [spec] = await Promise.all([json(`charts/${chart.dataset.chart}.json`).then(structuredClone), loadVega()]);
-      if (narrow) slim(spec);
-      await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config });
+      const [spec] = await Promise.all([json(`data/${chart.dataset.chart}.json`).then(structuredClone), loadVega()]);
+      fit(spec, narrow);
+      spec.config.font = getComputedStyle(chart).fontFamily;
+      if (narrow) {
+        for (const guide of ["axis", "legend", "header"]) Object.assign(spec.config[guide], { labelFontSize: 11, titleFontSize: 11, labelLimit: 170 });
+        spec.config.legend.columns = 1;
+        spec.config.title.fontSize = 13;
+      }
+      await vegaEmbed(chart, spec, { actions: false, renderer: "svg" });
     } catch (error) {
       chart.replaceChildren(failure("This chart could not be drawn. Its values are in the analysis’s tables.", () => draw(chart)));
       // Leaving the page cancels its requests, which is no fault.

@@ -1,0 +1,127 @@
+"""Who an analysis used, who it left out and why, and what counted as independent, in words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reaudit.kinds.base.charts import arms
+from reaudit.results.facts import ValuePath, covers
+from reaudit.results.facts.testing import Designed
+from reaudit.results.records import Record
+
+_LAYOUTS = {
+    "paired": "Those in more than one arm were compared with themselves.",
+    "change": "Each one's change between the two times was compared.",
+    "blocked": "Where a block held more than one arm, the arms were compared inside it.",
+}
+
+
+def in_series(phrases: Sequence[str], last: str = "and") -> str:
+    """ "a, b and c"."""
+    *first, final = phrases
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def design_behind(record: Record, paths: Sequence[ValuePath] = ((),)) -> Designed | None:
+    """The design on which some of these values rest."""
+    designs = (fact for fact in record.lineage.facts if isinstance(fact, Designed) and not fact.on)
+    return next((d for d in designs if any(covers(d.about, path) for path in paths)), None)
+
+
+def usage(record: Record, paths: Sequence[ValuePath] = ((),)) -> str:
+    """How many lie behind these values, and why the rest do not. Common practice has its own count."""
+    if all(path and covers(record.lineage.naive, path) for path in paths):
+        return ""
+    design = design_behind(record, paths) or design_behind(record)
+    sentences = (_used(record, design), _left_out(record, design))
+    return " ".join(filter(None, sentences))
+
+
+def units(record: Record) -> str:
+    """What counted as independent, and how each covariate was coded."""
+    if (design := design_behind(record)) is None:
+        return ""
+    sentences = [_LAYOUTS[trait] for trait in design.traits if trait in _LAYOUTS]
+    if "clustered" in design.traits:
+        sentences.append(
+            f"The independent units were the {design.unit}, of which there were "
+            f"{design.n_units:,}, and not the {design.noun} in them."
+            if not sentences
+            else f"Where {design.unit} held one arm, they were the independent units."
+        )
+    elif "repeated" in design.traits:
+        sentences.append(
+            f"The independent units were the {design.noun}, and not their repeated samples."
+        )
+    elif not sentences:
+        sentences.append(f"The {design.noun} were taken to be independent of each other.")
+    if design.coding:
+        coded = [f"{name} (as {coding})" for name, coding in design.coding.items()]
+        sentences.append(f"It adjusted for {in_series(coded)}.")
+    return " ".join(sentences)
+
+
+def feature_filters(record: Record) -> str:
+    """How many features were read, and why others were dropped before that."""
+    dropped = {reason: len(names) for reason, names in record.lineage.filtered.items()}
+    if not dropped:
+        return ""
+    return f"It left out {_counted(sum(dropped.values()), 'features')}: {_by_reason(dropped)}."
+
+
+def selected(selector: Mapping[str, Any]) -> str:
+    """A selector as a clause: "diagnosis was CD or UC and age was at least 18"."""
+    return " and ".join(f"{name} was {_condition(wanted)}" for name, wanted in selector.items())
+
+
+def _condition(wanted: Any) -> str:
+    if isinstance(wanted, list):
+        return in_series([str(value) for value in wanted], "or")
+    if not isinstance(wanted, dict):
+        return str(wanted)
+    words = {"min": "at least", "max": "at most", "not": "other than"}
+    return " and ".join(
+        f"{words[key]} {_condition(value)}" if key in words else "blank" if value else "not blank"
+        for key, value in wanted.items()
+    )
+
+
+def _used(record: Record, design: Designed | None) -> str:
+    if design is None:
+        n_samples, n_subjects = record.lineage.n_samples, record.lineage.n_subjects
+        of = (
+            f" of {_counted(n_subjects, 'subjects')}" if n_subjects not in (None, n_samples) else ""
+        )
+        return f"It read {_counted(n_samples, 'samples')}{of}." if n_samples else ""
+    if not design.n_samples:
+        return f"It could use none of the {design.noun}."
+    named = dict(zip(("case", "control"), arms(record), strict=True))
+    # The reference comes last, as in "CD against healthy".
+    levels = sorted(design.subjects, key=lambda level: level == design.reference)
+    counts = [f"{named.get(level, level)}: {design.subjects[level]:,}" for level in levels]
+    text = _counted(design.n_subjects, design.noun) + (f" ({'; '.join(counts)})" if counts else "")
+    if design.n_samples != design.n_subjects:
+        text = f"{_counted(design.n_samples, 'samples')} of {text}"
+    studies = f" from {design.n_studies:,} studies" if design.n_studies > 1 else ""
+    return f"It used {text}{studies}."
+
+
+def _left_out(record: Record, design: Designed | None) -> str:
+    stated = design.left_out if design else record.values.get("left_out")
+    counts = stated.items() if isinstance(stated, Mapping) else ()
+    if not (reasons := {reason: n for reason, n in counts if isinstance(n, int) and n}):
+        return ""
+    one_each = design is not None and design.n_samples == design.n_subjects
+    noun = design.noun if one_each and design.noun in ("genomes", "strains", "rows") else "samples"
+    return f"It left out {_counted(sum(reasons.values()), noun)}: {_by_reason(reasons)}."
+
+
+def _by_reason(counts: Mapping[str, int]) -> str:
+    if len(counts) == 1:
+        return next(iter(counts))
+    ordered = sorted(counts.items(), key=lambda item: -item[1])
+    return "; ".join(f"{reason} ({count:,})" for reason, count in ordered)
+
+
+def _counted(count: int | None, plural: str) -> str:
+    regular = plural.endswith("s") and not plural.endswith("ies")
+    return f"1 {plural[:-1]}" if count == 1 and regular else f"{count:,} {plural}"

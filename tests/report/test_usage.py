@@ -1,0 +1,59 @@
+"""How many were used, and why the rest were not, wherever a result is shown."""
+
+from reaudit.report.usage import selected, units, usage
+from reaudit.results.facts.testing import Designed
+from reaudit.results.records import Lineage, Record
+from tests.lab import ARMS
+
+
+def designed(**counts):
+    design = Designed(about=[("effect",)], **{"n_studies": 1} | counts)
+    params = {"case": {"diet": "fat"}, "control": {"diet": ["chow", "fibre"]}}
+    return Record("compare_groups", "key", params, lineage=Lineage(n_samples=99, facts=[design]))
+
+
+def test_the_counts_are_of_those_used_under_the_arms_own_names():
+    record = designed(
+        n_samples=54,
+        n_subjects=18,
+        n_units=6,
+        noun="mice",
+        unit="cages",
+        traits=["clustered", "repeated", "covariates"],
+        reference="control",
+        subjects={"control": 11, "case": 7},
+        coding={"sex": "a factor with 2 levels", "age": "a slope"},
+        left_out={"no age": 3, "neither case nor control": 42},
+    )
+    assert usage(record) == (
+        "It used 54 samples of 18 mice (fat: 7; chow or fibre: 11). "
+        "It left out 45 samples: neither case nor control (42); no age (3)."
+    )
+    assert "the cages, of which there were 6, and not the mice" in units(record)
+    assert "sex (as a factor with 2 levels) and age (as a slope)" in units(record)
+    assert usage(record, [("naive", "p")]) == ""
+
+
+def test_an_analysis_that_could_use_nobody_says_so_and_why():
+    record = designed(n_samples=0, n_subjects=0, n_units=0, left_out={"one arm": 1})
+    assert usage(record) == "It could use none of the subjects. It left out 1 sample: one arm."
+
+
+def test_a_selector_reads_as_a_clause():
+    selector = {"site": ["ileum", "colon"], "age": {"min": 18}, "drug": {"missing": False}}
+    assert (
+        selected(selector)
+        == "site was ileum or colon and age was at least 18 and drug was not blank"
+    )
+
+
+def test_a_result_that_is_missing_does_not_read_as_a_share_of_nothing(lab):
+    lab.finding(
+        f"""
+        analyses:
+          few: {{kind: differential_abundance, data: demo, min_subjects: 500, {ARMS}}}
+        claims:
+          c: {{text: "We found {{{{ few.n_significant }}}} of {{{{ few.n_tests }}}}.", holds_if: few.n_significant > 0}}
+        """
+    )
+    assert lab.claims()["c"]["text"] == "We found (no result)."
