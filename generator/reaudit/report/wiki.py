@@ -106,6 +106,15 @@ class Wiki:
         naive = self.record(analysis).lineage.naive
         return bool(flag["about"]) and all(path and covers(naive, path) for path in flag["about"])
 
+    def flag_groups(self, analysis: str, *, naive: bool) -> list[list[dict[str, Any]]]:
+        """The flags on its sound values, or on its naive ones, grouped by rule and repair."""
+        groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        for flag in self.entry("analyses", analysis)["flags"]:
+            if self.only_naive(analysis, flag) == naive:
+                key = flag["rule"], flag["level"], flag.get("repair", "")
+                groups.setdefault(key, []).append(flag)
+        return list(groups.values())
+
     def grid(
         self, analysis: str, table: str, rows: Sequence[str] = (), top: int | None = None
     ) -> Grid:
@@ -121,19 +130,19 @@ class Wiki:
             )
         shown = found[:top]
         header = index + [name for name in columns if any(row[name] is not None for row in found)]
+        are_p = {name: record.lineage.tag([name]) == "p" for name in header}
         return Grid(
             header,
-            [[self.shown(analysis, [name], row[name], "") for name in header] for row in shown],
+            [
+                ["" if row[name] is None else show(row[name], p=p) for name, p in are_p.items()]
+                for row in shown
+            ],
             [any(type(row[name]) in (int, float) for row in found) for name in header],
             len(found),
         )
 
-    def shown(self, analysis: str, path: Sequence[str], value: Any, missing: str = "n/a") -> str:
-        return (
-            missing
-            if value is None
-            else show(value, p=self.record(analysis).lineage.tag(path) == "p")
-        )
+    def shown(self, analysis: str, path: Sequence[str], value: Any) -> str:
+        return show(value, p=self.record(analysis).lineage.tag(path) == "p")
 
     def scalars(self, analysis: str) -> list[tuple[str, str]]:
         """An analysis's values outside its tables: each one's name, and its text."""

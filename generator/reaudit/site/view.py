@@ -58,6 +58,7 @@ MEANINGS = {
     "superseded": "A later claim replaces it",
     "retracted": "Its authors withdrew it",
 }
+_IN_MESSAGE = re.compile(r"`([^`]+)`|(?<![\w|;/-])[gs]__[A-Z]\w+")
 # SVG is left out: opened on its own, it can run scripts.
 _PICTURES = (".gif", ".jpeg", ".jpg", ".png", ".webp")
 
@@ -189,8 +190,10 @@ class View:
         return str(self.macros("figures").part(part)).strip()
 
     def _sentence(self, text: str) -> Markup:
-        """A message, whose backticks mark code."""
-        html = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+        """A message, whose backticks mark code, and in which a species' id reads as its name."""
+        html = _IN_MESSAGE.sub(
+            lambda m: f"<code>{m[1]}</code>" if m[1] else f"<i>{short(m[0])}</i>", str(escape(text))
+        )
         return Markup(with_terms(html, self.urls))
 
     def _rule(self, name: str) -> Markup:

@@ -212,7 +212,8 @@
   // The theme folds all but a page's best matches away. A claim is a result of its own, under its status.
   function unfoldClaims(results) {
     for (const link of all('.md-search-result__link[href*="#claim-"]', results)) {
-      const fold = link.closest("details");
+      // One that lacks some of the words stays where it is.
+      const fold = link.querySelector(".md-search-result__terms") ? null : link.closest("details");
       fold?.before(link);
       if (fold?.querySelector("a")) fold.querySelector("summary > div").textContent = "More on this page";
       else fold?.remove();
