@@ -37,14 +37,15 @@ def screen(rows, **more):
     return stored({"features": features, **counts}, "differential_abundance", **more)
 
 
-def flags(records, code, drafts=(), **claim):
+def flags(records, code, drafts=(), cites=(), **claim):
     """The flags on a criterion, which must hold."""
     records = {f"f/{name}": record for name, record in records.items()}
     scope = Scope(records, {name[2:]: name for name in records})
     criterion = scope.evaluate(code)
     assert criterion.value is True
     claim = Claim(text="t", holds_if=code, **claim)
-    stated = Stated(claim, scope, criterion, criterion.evidence, [], Catalogue(records, drafts))
+    cited, catalogue = {code: scope.evaluate(code) for code in cites}, Catalogue(records, drafts)
+    stated = Stated(claim, scope, criterion, criterion.evidence, [], catalogue, cited)
     return judge(stated, "mice")
 
 

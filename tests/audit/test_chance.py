@@ -154,6 +154,23 @@ def test_earned(code):
     assert not faults(RECORDS, code)
 
 
+@pytest.mark.parametrize(
+    ("cites", "expected"),
+    [
+        (["count(a.features.p < 0.05)"], {"uncorrected"}),
+        (["raw.shortlist"], {"uncorrected"}),
+        (["count(a.features.p < 0.05)", "a.n_significant"], set()),
+        (["a.features.noise.effect"], {"untested"}),
+        (["a.features.nominal.effect", "a.features.nominal.p"], {"untested"}),
+        (["a.features.nominal.effect", "a.features.nominal.q"], set()),
+        (["a.features.noise.effect", "a.features.noise.p"], set()),
+        (["a.features.down.effect", "max(a.features.effect)", "a.n_cases"], set()),
+    ],
+)
+def test_a_true_criterion_does_not_vouch_for_what_the_text_cites(cites, expected):
+    assert faults(RECORDS, TRUE, cites=cites) == expected
+
+
 def test_a_filter_on_nothing_found_is_absence_of_evidence():
     assert "absence-of-evidence" in faults(RECORDS, "absent.n_candidates > 0")
 
@@ -164,6 +181,7 @@ def test_single_tests_of_one_contrast_form_a_family():
     assert raised["uncorrected"].level == "cautions"
     assert "one of 5 tests of this contrast in the same mice" in raised["uncorrected"].message
     assert faults(records, "t.ci_low > 0") == {"uncorrected"}
+    assert faults(records | {"v": single(0.03)}, "t.p < 0.05 or v.p < 0.05") == {"uncorrected"}
     assert not faults(records, "t.p < 0.05", drafts={"f/u0", "f/u1", "f/u2"})
     assert not faults(records | {"t": single(0.001)}, "t.p < 0.05")
 

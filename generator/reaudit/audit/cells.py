@@ -84,6 +84,10 @@ class Cell:
     def value(self) -> Any:
         return self.row[self.path[-1]]
 
+    @property
+    def shows_equivalence(self) -> bool:
+        return self.value == "equivalent" or self.path[-1].endswith(("_equivalence", "_equivalent"))
+
 
 @dataclass(frozen=True)
 class _Rows:
@@ -94,6 +98,10 @@ class _Rows:
     adjusted: list[str]
     level: float
     corrections: dict[str | None, dict[int, float]] = field(default_factory=dict)
+
+    @property
+    def main(self) -> str | None:
+        return next((name for name in self.raw + self.adjusted if "equivalence" not in name), None)
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,15 @@ class Catalogue:
         if reading not in self._cells:
             self._cells[reading] = list(self._read(reading))
         return self._cells[reading]
+
+    def p_values(self, analysis: str, table: str) -> list[Cell]:
+        """The p-value of each row's main test; none if there is no such table."""
+        if (layout := self.records[analysis].tables.get(table)) is None:
+            return []
+        rows = (*table.split("."), *"*" * len(layout["index"]))
+        main = self._family(analysis, rows).main
+        cells = self.cells(Reading(analysis, (*rows, main))) if main else []
+        return [cell for cell in cells if cell.role != "estimate"]
 
     def is_size(self, reading: Reading) -> bool:
         """Whether a value, or a table's keys, only tell how large the study was."""
@@ -149,9 +166,8 @@ class Catalogue:
         record, family = self.records[analysis], self._family(analysis, where)
         end = _END.fullmatch(name)
         part = (end["part"] if end else re.sub(r"^[pq]_", "", name)) or ""
-        main = next((c for c in family.raw + family.adjusted if "equivalence" not in c), None)
         own = (name, f"p_{part}", f"q_{part}", f"p_{name.partition('_')[2]}" * is_own_work(record))
-        column = next((c for c in own if c in family.raw or c in family.adjusted), main)
+        column = next((c for c in own if c in family.raw or c in family.adjusted), family.main)
         ends = [(f"{x}_low", f"{x}_high") for x in (f"{part}_ci", part, "ci")]
         low, high = next(((row[a], row[b]) for a, b in ends if a in row and b in row), (None, None))
         null = 0 if "effect" in row else record.lineage.null

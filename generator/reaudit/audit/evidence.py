@@ -61,7 +61,7 @@ def examine(
         _require_cautions(claim.accept)
 
     evidence = words.evidence | (criterion.evidence if criterion else {})
-    stated = Stated(claim, scope, criterion, evidence, [], catalogue)
+    stated = Stated(claim, scope, criterion, evidence, [], catalogue, words.cited)
     # What is wrong with a naive value is all part of `naive-evidence`, which a method claim waives.
     readings = [r for r in evidence if not (claim.about == "method" and is_naive(stated, r))]
     stated.flags.extend(f for r in readings for f in flags[r.analysis] if covers(f.about, r.path))

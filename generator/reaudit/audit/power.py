@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import NormalDist, median
 
-from reaudit.audit.cells import Z_95, Catalogue, Cell, Test, family_of
+from reaudit.audit.cells import Z_95, Catalogue, Cell, Test, family_of, table_at
 from reaudit.audit.subjects import design_of, units_of
 from reaudit.audit.trial import Trial
 from reaudit.findings.lookups import Reading
@@ -18,7 +18,8 @@ _MOST_AT_THE_FLOOR = 0.1
 def why_powerless(trial: Trial) -> str | None:
     """Why a test that the criterion reads could not have reached its level, whatever the data."""
     for cell, tests in _fruitless(trial):
-        floor, first = _smallest_p(cell), tests[0]
+        reached = (test.p for test in tests if test.p is not None)
+        floor, first = min(_smallest_p(cell), min(reached, default=0)), tests[0]
         at_the_floor = max(1, int(first.n_tests * _MOST_AT_THE_FLOOR))
         if floor * first.n_tests / at_the_floor > first.level:
             among = f" among {first.n_tests:,} tests" * (first.n_tests > 1)
@@ -62,7 +63,9 @@ def _smallest_p(cell: Cell) -> float:
     if family := family_of(record, cell.path):
         return family.smallest_p
     design = design_of(record)
-    shuffles = record.values.get("permutations") or record.params.get("permutations")
+    shuffles = record.values.get("permutations")
+    if shuffles is None and not table_at(record, cell.path)[0]:
+        shuffles = record.params.get("permutations")
     by_design = design.smallest_p if design and covers(design.about, cell.path) else 0
     return max(by_design, 1 / (shuffles + 1) if isinstance(shuffles, int) else 0)
 
@@ -87,8 +90,6 @@ def _counted(count: Reading, catalogue: Catalogue) -> list[Cell]:
     main = ("features", "tests", "categories", "traits", "sets", "innate")
     for name in [interaction[count.path[-1]]] if count.path[-1] in interaction else main:
         if name in tables:
-            steps = ["*"] * len(tables[name]["index"])
-            if count.path[0] == "groups":
-                steps[0] = count.path[1]
-            return catalogue.cells(Reading(count.analysis, (name, *steps, "p")))
+            cells = catalogue.p_values(count.analysis, name)
+            return [c for c in cells if count.path[0] != "groups" or c.path[1] == count.path[1]]
     return []

@@ -56,4 +56,11 @@ def lies_within(part: Record, whole: Record) -> bool:
 
 
 def same_subjects(first: Record, second: Record) -> bool:
+    """Whether two analyses compare the same people in the same arms, so that only methods differ."""
+    arms = [sorted(map(repr, _arms(record))) for record in (first, second) if all(_arms(record))]
+    subset = _setting(first, "where") != _setting(second, "where")
+    if (arms and arms[0] != arms[-1]) or (
+        subset and first.lineage.n_subjects != second.lineage.n_subjects
+    ):
+        return False
     return lies_within(first, second) and lies_within(second, first)

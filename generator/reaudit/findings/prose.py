@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reaudit.errors import InputError, unknown
-from reaudit.findings.expressions import Scope, parse
+from reaudit.findings.expressions import Evaluation, Scope, parse
 from reaudit.findings.finding import Finding
 from reaudit.findings.lookups import Missing, Place, Reading
 from reaudit.findings.project import SECTIONS, Project, require_published
@@ -53,6 +53,7 @@ _ESCAPED = re.compile(
 class Filled:
     parts: list[Part] = field(default_factory=list)
     evidence: dict[Reading, Any] = field(default_factory=dict)
+    cited: dict[str, Evaluation] = field(default_factory=dict)
 
 
 def fill(
@@ -156,6 +157,7 @@ def _placeholder(code: str, scope: Scope, filled: Filled, *, figures: bool) -> P
         return (_chart if getattr(tree.func, "id", "") == "chart" else _table)(tree, scope)
     result = scope.evaluate(tree)
     filled.evidence |= result.evidence
+    filled.cited[code] = result
     value = result.value
     if isinstance(value, Place):
         raise InputError(f"{value.name} is not one value; pick one from it, or use table(...)")

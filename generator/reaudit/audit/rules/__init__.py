@@ -5,8 +5,8 @@ Each module here holds one family.
 
 import importlib
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -39,7 +39,10 @@ class Fault:
 
 @dataclass(frozen=True)
 class Stated:
-    """A claim as rules see it. `flags` are those on the values in its `evidence`."""
+    """A claim as rules see it.
+
+    `flags` are those on the values in its `evidence`. `cited` has each expression in its text.
+    """
 
     claim: Claim
     scope: Scope
@@ -47,6 +50,7 @@ class Stated:
     evidence: dict[Reading, Any]
     flags: list[Flag]
     catalogue: Catalogue | None = None
+    cited: Mapping[str, Evaluation] = field(default_factory=dict)
 
     @property
     def holds(self) -> bool:
@@ -65,6 +69,19 @@ class Stated:
     def trial(self) -> Trial | None:
         """The criterion, if it holds, to be tried on other results."""
         return self.evaluated if self.holds else None
+
+    @cached_property
+    def citations(self) -> list[Trial]:
+        """The expressions in its text, if the criterion holds and all that they read is up to date."""
+        records = self.scope.records
+        if self.trial is None or any(
+            records[reading.analysis].problem for reading in self.evidence
+        ):
+            return []
+        return [
+            Trial(code, self.scope, cited.evidence, self.trial.catalogue)
+            for code, cited in self.cited.items()
+        ]
 
     @cached_property
     def descriptive(self) -> bool:

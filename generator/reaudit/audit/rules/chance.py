@@ -16,6 +16,7 @@ from reaudit.findings.lookups import Reading
 _OR_DESCRIBE = (
     "or, if the claim only reports what was seen in these samples, say `mode: descriptive`."
 )
+_HEADLINES = {"effect", "r", "rho", "r2", "auc", "presence", "abundance"}
 _DECLARE = (
     " Name your own p-values in `lineage.p_values`, and counts of hits in `lineage.discoveries`."
 )
@@ -34,6 +35,34 @@ def uncorrected(stated: Stated) -> Fault | None:
         f"In place of {cell.reading.name}, read the corrected `q`, the `call` or `n_significant`. If "
         "the feature was fixed in advance, test it alone, with `features` and `chosen_from: external`.",
     )
+
+
+@rule("uncorrected", "cautions", Stated)
+def uncorrected_count(stated: Stated) -> Fault | None:
+    """One real discovery does not vouch for a longer list, unless the text gives both counts."""
+    if stated.shows_a_method or uncorrected(stated):
+        return None
+    counts = {
+        citation.code: (before, after)
+        for citation in stated.citations
+        if any(cell.role not in ("estimate", "size", "chance") for cell in citation.cells)
+        if (before := _count(stated.cited[citation.code].value)) is not None
+        if (after := _count(citation.value(_corrected))) is not None
+    }
+    given = {before for before, _ in counts.values()}
+    for code, (before, after) in counts.items():
+        if after < before and after not in given:
+            return Fault(
+                f"The text counts {before:,} results before correction, of which {after:,} survive it.",
+                f"In `{code.strip()}`, count by `q` or `call`; or cite the corrected count beside it.",
+            )
+    return None
+
+
+def _count(value: Any) -> int | None:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return len(value)
+    return value if type(value) is int else None
 
 
 def _corrected(cell: Cell) -> Any:
@@ -65,6 +94,41 @@ def untested(stated: Stated) -> Fault | None:
         if cell := trial.culprit(partial(_by_chance, side=side, bounded=rows, trial=trial)):
             return _unearned(cell)
     return None
+
+
+@rule("untested", "cautions", Stated)
+def untested_citation(stated: Stated) -> Fault | None:
+    """A criterion on one result does not vouch for another that the text shows without its test."""
+    if stated.trial is None or stated.descriptive or stated.shows_a_method:
+        return None
+    cited = [
+        c for one in stated.citations for c in one.read if "*" not in c.reading.path and c.test
+    ]
+    shown = {id(cell.row) for cell in stated.trial.cells} | {
+        id(cell.row)
+        for cell in cited
+        if cell.role == "q" or (cell.test and cell.role != "estimate" and _looks_null(cell))
+    }
+    for cell in cited:
+        assert cell.test is not None
+        failed = cell.test.q is not None and not (cell.test.discovered or cell.test.equivalent)
+        headline = cell.role != "estimate" or cell.path[-1] in _HEADLINES
+        if failed and headline and id(cell.row) not in shown and not untested(stated):
+            return Fault(
+                "The text cites a result whose own test found nothing, and does not say so.",
+                f"Test {cell.reading.name} in the criterion, cite its `q` or `p` beside it, or leave it out.",
+            )
+    return None
+
+
+def _looks_null(cell: Cell) -> bool:
+    """Whether a reader can tell from this p-value, interval or call that nothing was found."""
+    assert cell.test is not None
+    return (
+        cell.test.covers_null
+        if cell.role in ("low", "high")
+        else bool(cell.value == undiscovered(cell))
+    )
 
 
 def _unearned(cell: Cell) -> Fault:

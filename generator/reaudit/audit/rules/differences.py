@@ -6,7 +6,7 @@ that they agree.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -17,9 +17,11 @@ from reaudit.audit.trial import Trial
 from reaudit.findings.lookups import Path
 from reaudit.results.records import Record
 
-# The indexes whose rows are different subjects, and the results that test a difference of effects.
-_PARTS = {"group", "study", "subset", "species"}
+# The indexes and results that hold different subjects, and those that test a difference of effects.
+_PARTS = {"group", "study", "subset", "species", "level"}
+_OTHER_SAMPLES = {"validation", "treated"}
 _INTERACTIONS = {"heterogeneity", "reactive"}
+_ESTIMATES = ("estimate", "low", "high")
 _NUDGE = 1e-6
 _FAR = 10
 
@@ -39,7 +41,7 @@ def no_interaction(stated: Stated) -> Fault | None:
     quantities = [
         sorted(cells, key=_strength, reverse=True)
         for cells in _quantities(trial)
-        if cells[0].role != "estimate"
+        if cells[0].role not in _ESTIMATES
         or not (
             stated.descriptive or _located(cells[0])[1][:-1] in tested or _apart(cells, with_ends)
         )
@@ -47,9 +49,9 @@ def no_interaction(stated: Stated) -> Fault | None:
     if not quantities or not (_differ(trial, quantities) or _agree(trial, quantities)):
         return None
     cells = next((q for q in quantities if _differ(trial, [q])), quantities[0])
-    what = {"estimate": "estimates", "discoveries": "counts of discoveries"}
+    what = {"p": "p-values", "q": "p-values", "discoveries": "counts of discoveries"}
     return Fault(
-        f"The claim compares {what.get(cells[0].role, 'p-values')} from different sets of {UNITS} "
+        f"The claim compares {what.get(cells[0].role, 'estimates')} from different sets of {UNITS} "
         "with no test of the difference, which sample size and chance can make or hide.",
         _repair(cells[0].record, cells[1].record),
     )
@@ -70,7 +72,17 @@ def _quantities(trial: Trial) -> Iterator[list[Cell]]:
         if type(cell.value) in (int, float) and tested_by(cell.record, cell.path) is None:
             part, quantity = _located(cell)
             found[quantity].append(((cohort_of[cell.reading.analysis], part), cell))
-    for members in found.values():
+    ends = [cell for cell in trial.read if cell.role in ("low", "high")]
+    ends_read = Counter(id(cell.row) for cell in ends)
+    for quantity, members in found.items():
+        # One interval set against the other's bare estimate is no test of their difference.
+        if members[0][1].role == "estimate" and not any(ends_read[id(c.row)] for _, c in members):
+            members += [
+                ((cohort_of[end.reading.analysis], _located(end)[0]), end)
+                for end in ends
+                if ends_read[id(end.row)] == 1 and quantity[-1] in end.row
+                if _located(end)[1][:-1] == quantity[:-1]
+            ]
         cells = [cell for _, cell in members]
         # To count one family's discoveries over its groups is not to compare the groups.
         tallied = cells[0].role in ("p", "q") and len({cell.reading for cell in cells}) == 1
@@ -84,8 +96,10 @@ def _located(cell: Cell) -> tuple[Path, Path]:
     steps = list(zip(index, cell.path[len(table) :], strict=False))
     part = [step for name, step in steps if name in _PARTS]
     quantity = [step for name, step in steps if name not in _PARTS]
-    if cell.path[0] == "validation":
-        part.append("validation")
+    if cell.path[0] in _OTHER_SAMPLES:
+        part.append(cell.path[0])
+    if cell.path[-1] == "discovery_effect":
+        return (*part, "discovery"), (*quantity, "effect")
     if cell.path[0] in _INTERACTIONS:
         quantity.append(cell.path[0])
     return tuple(part), (*quantity, cell.path[-1])
@@ -103,7 +117,7 @@ def _apart(cells: Sequence[Cell], rows: Collection[int]) -> bool:
 
 
 def _null(cell: Cell) -> float:
-    return cell.test.null if cell.test and cell.role == "estimate" else 0
+    return cell.test.null if cell.test and cell.role in _ESTIMATES else 0
 
 
 def _strength(cell: Cell) -> float:
@@ -112,7 +126,7 @@ def _strength(cell: Cell) -> float:
 
 def _with_strength(cell: Cell, strength: float, cells: Sequence[Cell]) -> float:
     """A discovery keeps its own sign, since signs of discoveries may be compared."""
-    if cell.role != "estimate":
+    if cell.role not in _ESTIMATES:
         return strength if cell.role == "discoveries" else -strength
     leader = next((c for c in (cell, *cells) if c.test and c.test.discovered), cells[0])
     return _null(cell) + math.copysign(1, leader.value - _null(leader)) * strength
@@ -143,7 +157,7 @@ def _differ(trial: Trial, quantities: Sequence[Sequence[Cell]]) -> bool:
 
 def _agree(trial: Trial, quantities: Sequence[Sequence[Cell]]) -> bool:
     """Whether it holds with every set far stronger, but not with some of them alone."""
-    for_pairs = [q for q in quantities if q[0].role in ("estimate", "discoveries")]
+    for_pairs = [q for q in quantities if q[0].role not in ("p", "q")]
     far = {
         cell: _with_strength(cell, _FAR * _strength(cells[0]), cells)
         for cells in for_pairs
