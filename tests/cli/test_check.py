@@ -62,3 +62,34 @@ def test_base_catches_a_claim_that_was_forgotten(lab):
     assert "f/gone was published at main" in output
     assert "idea" not in output
     assert "neither a git ref" in lab.cli("check", "--base", "nowhere", code=2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        (", retracted: {date: 2027-01-02, reason: Swapped labels}", "", "retraction was removed"),
+        ("Swapped labels", "A small slip", "reason was changed"),
+        ("01-02", "01-01", "date was changed"),
+        ("It cures", "It may help", "words were changed"),
+        ("c: {", "d: {formerly: c, ", None),
+    ],
+)
+def test_base_catches_a_retraction_that_was_undone_or_reworded(lab, old, new, problem):
+    retracted = "retracted: {date: 2027-01-02, reason: Swapped labels}"
+    lab.finding(f"claims:\n  c: {{text: It cures, source: s, {retracted}}}")
+    commit(lab)
+    lab.edit("findings/f.md", old, new)
+    lab.cli("run")
+    assert (problem or "passes") in lab.cli("check", "--base", "main", code=1 if problem else 0)
+
+
+def test_a_claim_is_not_published_until_it_is_committed(lab):
+    for name in ("first", "second"):
+        lab.finding(f"claims:\n  {name}: {{text: t, source: s}}")
+        lab.cli("run")
+    commit(lab)
+    for name in ("new", "renamed"):
+        lab.finding(f"claims:\n  second: {{text: t, source: s}}\n  {name}: {{text: t, source: s}}")
+        lab.cli("run")
+    lab.edit("findings/f.md", "second", "third")
+    assert "f/second would vanish" in lab.cli("run", code=2)

@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from tests.lab import ACROSS
-from tests.versioned import HOLDS, declare
+from tests.versioned import HOLDS, commit, declare
 
 RETRACTED = 'retracted: {date: "2027-03-04", reason: "Swapped: \\"labels\\" #2"}'
 HEAD = f"---\n# Größe 🦠\nanalyses:\n  {ACROSS}  # why\nclaims:\n"
@@ -75,3 +77,46 @@ def test_an_edit_that_would_spread_is_refused(lab):
         assert "edit it yourself" in retract(lab, name, code=2)
     assert 'did you mean "f/c"' in retract(lab, "f/cc", code=2)
     assert lab.read("findings/f.md") == before
+
+
+CASES = "text: '{{ across.n_cases }} patients', holds_if: across.n_cases > 10"
+
+
+@pytest.fixture
+def corrected(lab):
+    """A claim committed with 60 patients, and rerun on 45."""
+    declare(lab, {"c": CASES})
+    commit(lab)
+    lab.edit("findings/datasets.yml", "subjects: 20", "subjects: 15")
+    assert lab.claims()["c"]["text"] == "45 patients"
+    return lab
+
+
+def test_a_rerun_that_was_never_committed_is_not_what_is_retracted(corrected):
+    retract(corrected)
+    assert corrected.claims()["c"]["text"] == "60 patients"
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        {"c": CASES, "d": f"{CASES}, supersedes: c"},
+        {"c": f"{CASES}, {RETRACTED}", "d": CASES},
+    ],
+)
+def test_a_withdrawn_claim_keeps_the_words_of_its_last_commit(corrected, claims):
+    def words():
+        return [claim["text"] for claim in corrected.claims().values()]
+
+    declare(corrected, claims)
+    assert words() == ["60 patients", "45 patients"]
+    commit(corrected)
+    corrected.edit("findings/datasets.yml", "subjects: 15", "subjects: 12")
+    assert words() == ["60 patients", "36 patients"]
+    built = corrected.built()
+    shutil.rmtree(corrected.root / "build")
+    corrected.cli("run")
+    assert corrected.built() == built
+    shutil.rmtree(corrected.root / ".git")
+    corrected.cli("run")
+    assert corrected.built() == built

@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from reaudit.disk import file_hash
+from reaudit.results.seal import seal
 from tests.lab import ARMS
+from tests.versioned import commit
 
 FINDING = f"""
 analyses:
@@ -30,6 +32,12 @@ def computed(output):
     return {
         line.split()[1].rstrip(":") for line in output.splitlines() if line.startswith("computed")
     }
+
+
+def as_from_another_machine(lab, results):
+    for analysis in results["analyses"].values():
+        analysis["seal"] = seal(analysis)
+    lab.write("build/f/results.json", json.dumps(results))
 
 
 def test_nothing_changes_a_byte(ran):
@@ -100,7 +108,7 @@ def test_a_recomputation_within_tolerance_keeps_the_stored_values(ran, factor, k
     results = ran.results()
     row = results["analyses"]["across"]["values"]["features"]["species_01"]
     row["effect"] *= factor
-    ran.write("build/f/results.json", json.dumps(results))
+    as_from_another_machine(ran, results)
     assert ("differs from the result in build/" not in ran.cli("run", "--force")) == kept
     assert (ran.values("across")["features"]["species_01"]["effect"] == row["effect"]) == kept
 
@@ -110,7 +118,7 @@ def test_a_recomputation_that_flips_a_verdict_is_stored_however_close(ran):
     row = results["analyses"]["across"]["values"]["features"]["species_01"]
     true = row["effect"]
     row["effect"] *= 1.00001
-    ran.write("build/f/results.json", json.dumps(results))
+    as_from_another_machine(ran, results)
     ran.edit(
         "findings/f.md", "across.n_significant > 0", f"across.features.species_01.effect == {true}"
     )
@@ -126,11 +134,13 @@ def test_one_failure_stops_only_what_needs_it(ran):
 
 
 def test_a_published_claim_cannot_vanish_unasked(ran):
+    commit(ran)
     before = ran.built()
     ran.edit("findings/f.md", "  c: {", "  d: {")
     assert "--forget f/c" in ran.cli("run", code=2)
     assert ran.built() == before
     ran.cli("run", "--forget", "f/c")
+    commit(ran)
     assert list(ran.results()["claims"]) == ["d"]
     (ran.root / "findings/f.md").unlink()
     ran.cli("run", "--forget", "f")

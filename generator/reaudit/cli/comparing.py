@@ -1,19 +1,22 @@
 """`diff`."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from reaudit.cli.shell import HERE, Folder, command
-from reaudit.errors import InputError
+from reaudit.errors import InputError, note
 from reaudit.report.diff.compare import compare
 from reaudit.report.diff.outline import outline
-from reaudit.report.markdown import render
+from reaudit.report.markdown import few, render
 from reaudit.results.rounding import RTOL
 from reaudit.runner.revisions import read_revision
+from reaudit.runner.session import open_session
 
 
 class Format(StrEnum):
@@ -48,5 +51,20 @@ def diff_command(
     else:
         template = "diff.md.jinja" if form == Format.markdown else "diff.txt.jinja"
         typer.echo(render(template, after, outline=outline(diff), old=old, new=new), nl=False)
+    if new == "build":
+        _note_what_is_not_run(root)
     if exit_code and diff:
         raise typer.Exit(1)
+
+
+def _note_what_is_not_run(root: Path) -> None:
+    """A diff reads only `build/`, so "No change" could otherwise hide a change."""
+    with suppress(InputError):
+        session = open_session(root)
+        stored = session.stored.records()
+        if waiting := [
+            name
+            for name, record in session.records.items()
+            if record.problem and not (name in stored and stored[name].problem)
+        ]:
+            note(f"build/ is out of date for {few(waiting, 3)}; run `reaudit run`, and diff again")

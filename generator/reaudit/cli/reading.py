@@ -41,7 +41,7 @@ def explain_command(
     read = {evidence["analysis"] for evidence in claims[name]["evidence"]}
     used = read.union(*(session.steps[analysis].analyses for analysis in read))
     analyses = {
-        analysis: (session.stored.provenance_of(analysis) or {}).get("data", {})
+        analysis: session.origin(analysis).get("data", {})
         for analysis in reversed(session.steps)
         if analysis in used
     }

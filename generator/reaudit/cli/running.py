@@ -27,7 +27,8 @@ def run_command(
         typer.Option(metavar="ADDRESS", help="Run refits, permutations and species on Dask."),
     ] = None,
     forget: Annotated[
-        list[str] | None, typer.Option(metavar="FINDING/CLAIM", help="Erase a deleted claim.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Let go of a deleted claim, analysis or data file."),
     ] = None,
     folder: Folder = HERE,
 ) -> None:
@@ -54,6 +55,8 @@ def report(outcome: Outcome) -> None:
     for name, state in outcome.states.items():
         if state != "cached" or name in outcome.details:
             say(state, name + (f": {outcome.details[name]}" if name in outcome.details else ""))
+    for name in outcome.removed:
+        say("removed", f"build/{name}")
     counts = Counter(
         claim["status"] for _, claim in Wiki(outcome.build.documents).entries("claims")
     )

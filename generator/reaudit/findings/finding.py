@@ -37,7 +37,7 @@ class Finding:
     def family(self, key: str) -> list[str]:
         """The claims that a declared id stands for: itself, or one per item of its `for_each`."""
         items = [item for items in self.front.claims[key].for_each.values() for item in items]
-        return [_item_id(key, item) for item in items] or [key]
+        return [item_id(key, item) for item in items] or [key]
 
 
 def read_finding(path: Path, root: Path) -> Finding:
@@ -63,7 +63,7 @@ def read_finding(path: Path, root: Path) -> Finding:
     return Finding(path.stem, topic, " ".join(title.split()), front, claims, prose, line, source)
 
 
-def _item_id(key: str, item: str) -> str:
+def item_id(key: str, item: str) -> str:
     return f"{key}-{re.sub(r'[^A-Za-z0-9_-]+', '_', item)}"
 
 
@@ -75,7 +75,7 @@ def _expanded(front: FrontMatter, source: Source) -> dict[str, ClaimEntry]:
             claims[key] = ClaimEntry(claim, key, {})
         for variable, items in claim.for_each.items():
             for item in items:
-                name = _item_id(key, item)
+                name = item_id(key, item)
                 if name in claims and name not in front.claims:
                     raise source.error(f'two items give the id "{name}"', "claims", key, "for_each")
                 if name not in front.claims:

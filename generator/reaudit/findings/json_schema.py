@@ -43,6 +43,7 @@ def schema_files() -> dict[str, str]:
     for name, model in kinds.items():
         own = definition(model)
         own["properties"]["kind"] = {"const": name}
+        own["properties"]["formerly"] = {"description": "Its earlier name, or a list of them."}
         if "case" in own["properties"]:
             own["properties"]["contrast"] = {"type": "string", "description": "One of `contrasts`."}
             own["required"] = [

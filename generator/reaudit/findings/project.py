@@ -10,12 +10,14 @@ from typing import Any
 from reaudit.errors import InputError, nearest, require_choice, unknown
 from reaudit.findings.datasets import DatasetSpec
 from reaudit.findings.finding import Finding, read_finding
+from reaudit.findings.renames import Renames, declared_renames
 from reaudit.findings.source import Source, parse_yaml, read_text
 from reaudit.kinds import kind, kind_names
 from reaudit.kinds.base import Kind
 from reaudit.kinds.base.parameters import SAMPLES, AnalysisName, DatasetName, Names, references
 
 SECTIONS = ("claims", "tensions", "directions", "objections", "analyses")
+_NOT_PARAMETERS = ("kind", "contrast", "formerly")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Project:
     datasets: dict[str, DatasetSpec]
     findings: dict[str, Finding]
     analyses: dict[str, Analysis]
+    renames: Renames
 
     def ids(self, section: str) -> Collection[str]:
         """Every "finding/id" in one section."""
@@ -54,6 +57,7 @@ class Project:
     def resolve(self, finding: Finding, name: str, section: str) -> list[str]:
         """What a reference means. A `for_each` claim stands for all of its claims."""
         qualified = name if "/" in name else f"{finding.id}/{name}"
+        qualified = self.renames[section].get(qualified, qualified)
         owner, _, own = qualified.partition("/")
         if qualified in self._ids[section]:
             found = [qualified]
@@ -113,7 +117,8 @@ def read_project(root: Path) -> Project:
             findings[finding.id] = finding
     kinds = _kinds(findings)
     datasets_file, datasets = _datasets(root, kinds)
-    return Project(root, datasets_file, datasets, findings, _analyses(findings, datasets, kinds))
+    analyses = _analyses(findings, datasets, kinds)
+    return Project(root, datasets_file, datasets, findings, analyses, declared_renames(findings))
 
 
 def in_order(
@@ -177,7 +182,7 @@ def _analyses(
 ) -> dict[str, Analysis]:
     analyses = {}
     for finding, name, given in _declared(findings):
-        written = {key: value for key, value in given.items() if key not in ("kind", "contrast")}
+        written = {key: value for key, value in given.items() if key not in _NOT_PARAMETERS}
         with finding.source.at("analyses", name):
             if "contrast" in given:
                 require_choice("contrast", given["contrast"], finding.front.contrasts)

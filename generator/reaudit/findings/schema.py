@@ -31,8 +31,16 @@ def _iso_date(given: Any) -> Any:
     return given
 
 
+def _check_former(name: str) -> str:
+    for part in name.split("/", 1):
+        check_id(part)
+    return name
+
+
 Id = Annotated[str, AfterValidator(check_id)]
 Name = Annotated[str, AfterValidator(_check_name)]
+# An earlier id, or "finding/id" for what has moved from another finding.
+Formerly = Several[Annotated[str, AfterValidator(_check_former)]]
 Text = Annotated[str, Field(min_length=1)]
 Code = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Items = Annotated[list[str], Field(min_length=1)]
@@ -63,6 +71,7 @@ class Claim(Strict):
     source: str | None = None
     source_status: str | None = None
     accept: dict[str, Text] = {}
+    formerly: Formerly = Field([], exclude=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -116,6 +125,7 @@ class FrontMatter(Strict):
     authors: Several[str] = []
     tags: Several[str] = []
     draft: bool = False
+    formerly: Several[Id] = []
     uses: dict[Name, str] = {}
     contrasts: dict[Id, Contrast] = {}
     analyses: dict[Name, dict[str, Any]] = {}

@@ -1,12 +1,15 @@
 """Find the data files that a project names, and their hashes, whether or not they are here."""
 
 import glob
+import hashlib
 import json
 import os
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 
 from reaudit.disk import digest, file_hash, write_if_changed
@@ -14,24 +17,43 @@ from reaudit.errors import InputError, nearest
 from reaudit.findings.datasets import Pattern, Pin
 from reaudit.loading.pins import pinned_path
 
-_HASHES = ".reaudit/hashes.json"
+# The hash of a file whose recorded versions cannot be put in order. No result has it in its key.
+UNKNOWN = "unknown"
+_HASHES = "hashes.json"
+_ALIAS = re.compile(r"file-[0-9a-f]{12}")
+_OUTSIDE = re.compile(r"[0-9a-f]{16}|~.*")
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\S+\s+(?:ext-.*\s+)*oid sha256:([0-9a-f]{64})\s"
+)
 
 
 @dataclass(frozen=True)
 class DataFile:
-    """`path` is None where only the hash is known, from a pin or from the provenance."""
+    """`path` is None where only the hash is known: from a pin, the provenance or Git LFS.
+
+    `stored_name` is what `build/` calls it. A glob's files may be named after samples, so it
+    holds only a digest of each name.
+    """
 
     name: str
+    stored_name: str
     sha256: str
     path: Path | None
 
 
 @dataclass
 class Files:
-    """`recorded` gives the files, with hashes, that each path or glob matched in the last run."""
+    """`recorded` gives the files, with hashes, that each path or glob matched in the last run.
+
+    A recorded file that a glob no longer matches is still part of it, until `forget` names the
+    file or the glob. `missing` and `forgotten` collect such files, and the names that were used.
+    """
 
     root: Path
     recorded: Mapping[str, Mapping[str, str]]
+    forget: Collection[str] = ()
+    missing: dict[str, list[DataFile]] = field(default_factory=dict)
+    forgotten: set[str] = field(default_factory=set)
     _found: dict[Pin | Pattern, list[DataFile]] = field(default_factory=dict)
     _stamps: dict[Path, str] = field(default_factory=dict)
     _settled: dict[str, str] = field(default_factory=dict)
@@ -55,47 +77,82 @@ class Files:
             if _stamp(path) != stamp:
                 raise InputError("this changed during the run; run again", where=self._name(path))
 
-    def remember(self) -> None:
-        """Spare later commands the hashing of files that have not changed."""
-        write_if_changed(self.root / _HASHES, _signed(self._settled))
+    def remember(self, local: Path) -> None:
+        """Spare later commands the hashing of unchanged files, and keep the names behind digests."""
+        names = {file.stored_name: file.name for found in self._found.values() for file in found}
+        write_if_changed(local / _HASHES, _signed(self._settled | names))
 
     @cached_property
     def _remembered(self) -> dict[str, str]:
         try:
-            content = (self.root / _HASHES).read_bytes()
+            content = (self.root / ".reaudit" / _HASHES).read_bytes()
             hashes = json.loads(content)["hashes"]
         except (OSError, ValueError, LookupError, TypeError):
             return {}
         return hashes if content == _signed(hashes) else {}
 
-    def _hash(self, path: Path) -> str:
-        stamp = self._stamps.setdefault(path, _stamp(path))
-        # Some file systems keep times to two seconds, so a fresh file can change and keep its stamp.
-        settled = time.time() - path.stat().st_ctime > 2
-        sha256 = self._remembered.get(stamp) or self._settled.get(stamp) or file_hash(path)
-        if settled:
-            self._settled[stamp] = sha256
-        return sha256
-
     def _matching(self, pattern: Pattern) -> list[DataFile]:
         if "\0" in pattern.path:
             raise InputError("a path cannot hold a NUL character")
-        # Path.expanduser raises an error for a name such as ~$table.xlsx.
-        written = Path(os.path.expanduser(pattern.path))  # noqa: PTH111
-        path = self.root / written
-        # Path.glob refuses absolute patterns, which a lab's shared storage needs.
-        names = glob.glob(str(written), root_dir=self.root, recursive=True)  # noqa: PTH207
-        matches = [path] if path.is_file() else [self.root / name for name in sorted(names)]
-        if found := [DataFile(self._name(p), self._hash(p), p) for p in matches if _is_data(p)]:
-            return found
-        if recorded := self.recorded.get(label(pattern)):
-            return [DataFile(name, sha256, None) for name, sha256 in recorded.items()]
-        raise InputError(f'no file matches "{pattern.path}"; {self._advice(path)}')
+        source = label(pattern)
+        recorded = {file_id(source, n): (n, h) for n, h in self.recorded.get(source, {}).items()}
+        is_glob = glob.has_magic(pattern.path) and not (self.root / _expanded(pattern)).is_file()
+        found, new = [], set()
+        for path in matches(self.root, pattern):
+            own = file_id(source, self._name(path, _fixed_folder(pattern) if is_glob else None))
+            _, expected = recorded.pop(own, (None, None))
+            sha256, name = self._hash(path, expected), self._name(path)
+            is_here = _lfs_hash(path) is None
+            found.append(
+                DataFile(name, own if is_glob else name, sha256, path if is_here else None)
+            )
+            new |= set() if expected else {sha256}
+        # A file that is here under a new name is not missing.
+        absent = [
+            DataFile(self._remembered.get(name, name), own if is_glob else name, sha256, None)
+            for own, (name, sha256) in recorded.items()
+            if sha256 not in new and (is_glob or not found)
+        ]
+        if found:
+            absent = [file for file in absent if not self._is_forgotten(file, pattern)]
+            self.missing |= {pattern.path: absent} if absent else {}
+        if not found and not absent:
+            advice = self._advice(self.root / _expanded(pattern))
+            raise InputError(f'no file matches "{pattern.path}"; {advice}')
+        return found + absent
 
-    def _name(self, path: Path) -> str:
-        return (
-            path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
-        )
+    def _is_forgotten(self, file: DataFile, pattern: Pattern) -> bool:
+        names = {
+            name
+            for name in self.forget
+            if name == pattern.path or file_id(label(pattern), name) == file.stored_name
+        }
+        self.forgotten |= names
+        return bool(names)
+
+    def _hash(self, path: Path, expected: str | None) -> str:
+        """Git may change a text file's line ends on checkout, which leaves it the same file."""
+        stamp = self._stamps.setdefault(path, _stamp(path))
+        # Some file systems keep times to two seconds, so a fresh file can change and keep its stamp.
+        settled = time.time() - path.stat().st_ctime > 2
+
+        def kept(key: str, compute: Callable[[], str]) -> str:
+            sha256 = self._remembered.get(key) or self._settled.get(key) or compute()
+            if settled:
+                self._settled[key] = sha256
+            return sha256
+
+        actual = kept(stamp, lambda: _lfs_hash(path) or file_hash(path))
+        if expected not in (None, UNKNOWN, actual) and b"\0" not in _start(path):
+            for ending in (b"\n", b"\r\n"):
+                if kept(f"{stamp} {ending.hex()}", partial(_hash_as, path, ending)) == expected:
+                    return expected
+        return actual
+
+    def _name(self, path: Path, folder: Path | None = None) -> str:
+        """From the project's root; or for a file outside it, from `folder` or its own."""
+        start = self.root if path.is_relative_to(self.root) else folder or path.parent
+        return path.relative_to(start).as_posix()
 
     def _advice(self, path: Path) -> str:
         if path.is_dir():
@@ -112,6 +169,61 @@ def label(source: Pin | Pattern) -> str:
     if isinstance(source, Pin):
         return source.url
     return digest(source.path)[:16] if Path(source.path).is_absolute() else source.path
+
+
+def file_id(source: str, name: str) -> str:
+    """What identifies a file in any finding's provenance. Outside the project, that takes its source."""
+    if _ALIAS.fullmatch(name):
+        return name
+    return f"file-{digest([source, name] if _OUTSIDE.fullmatch(source) else name)[:12]}"
+
+
+def spoken(files: Collection[DataFile], source: str) -> str:
+    """Some of a source's files, for the terminal: by name, as far as this machine knows them."""
+    names = [file.name for file in files if not _ALIAS.fullmatch(file.name)]
+    shown, rest = ", ".join(names[:3]), len(files) - len(names[:3])
+    if names:
+        return shown + (f" and {rest:,} more" if rest else "")
+    return f"{rest:,} of the files of {source}"
+
+
+def matches(root: Path, pattern: Pattern) -> Iterator[Path]:
+    """The files on this machine that a path or glob names."""
+    written = _expanded(pattern)
+    # Path.glob refuses absolute patterns, which a lab's shared storage needs.
+    names = glob.glob(str(written), root_dir=root, recursive=True)  # noqa: PTH207
+    paths = [root / written] if (root / written).is_file() else [root / n for n in sorted(names)]
+    return filter(_is_data, paths)
+
+
+def _expanded(pattern: Pattern) -> Path:
+    # Path.expanduser raises an error for a name such as ~$table.xlsx.
+    return Path(os.path.expanduser(pattern.path))  # noqa: PTH111
+
+
+def _fixed_folder(pattern: Pattern) -> Path:
+    return Path(*takewhile(lambda part: not glob.has_magic(part), _expanded(pattern).parts))
+
+
+def _start(path: Path) -> bytes:
+    """As much as git reads to tell text from binary."""
+    with path.open("rb") as file:
+        return file.read(8000)
+
+
+def _lfs_hash(path: Path) -> str | None:
+    """The hash of the real file, if this is a Git LFS pointer to one."""
+    pointer = _LFS_POINTER.match(_start(path)) if path.stat().st_size < 1024 else None
+    return pointer[1].decode() if pointer else None
+
+
+def _hash_as(path: Path, ending: bytes) -> str:
+    """The hash that a text file would have with other line ends."""
+    sha256 = hashlib.sha256()
+    with path.open("rb") as file:
+        while lines := b"".join(file.readlines(1 << 20)):
+            sha256.update(lines.replace(b"\r\n", b"\n").replace(b"\n", ending))
+    return sha256.hexdigest()
 
 
 def _is_data(path: Path) -> bool:
@@ -131,4 +243,4 @@ def _signed(hashes: dict[str, str]) -> bytes:
 
 def _pinned(pin: Pin) -> DataFile:
     path = pinned_path(pin)
-    return DataFile(pin.url, pin.sha256, path if path.is_file() else None)
+    return DataFile(pin.url, pin.url, pin.sha256, path if path.is_file() else None)

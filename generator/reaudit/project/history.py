@@ -1,24 +1,23 @@
 """What each commit changed in the published claims. Git is the history; the cache only saves time."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from reaudit.disk import digest, write_if_changed
 from reaudit.errors import InputError
+from reaudit.findings.renames import Renames
 from reaudit.report import diff
 from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.compare import compare
+from reaudit.report.renames import stored_renames
 from reaudit.report.wiki import Wiki
 from reaudit.runner.cache import local_folder
-from reaudit.runner.revisions import Reader, at_commit, blobs, git
-
-_RESULTS = re.compile(r"^build/([^/\n]+)/results\.json$", re.MULTILINE)
+from reaudit.runner.revisions import Reader, at_commit, blobs, commits, git
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,8 @@ def read_history(root: Path, current: Wiki) -> History:
     shallow, head = state.split()
     if shallow == "true":
         return History([], "There is no history: this site was built from a shallow clone.")
-    commits = list(_commits(root))
-    if not commits:
+    log = list(commits(root, "results.json"))
+    if not log:
         return History([], "There is no history yet: it starts when build/ is committed.")
     path = local_folder(root) / "history" / f"{_version()}.json"
     known: dict[str, Diff | None] = {}
@@ -62,41 +61,38 @@ def read_history(root: Path, current: Wiki) -> History:
             commit: known[commit]
             if commit in known
             else _changed(root, commit, parents, findings, read)
-            for commit, _, parents, findings in commits
+            for commit, _, parents, findings in log
         }
         pending = None
         with suppress(InputError, LookupError):
             pending = compare(at_commit(root, head, read), current, drafts=False)
     if diffs.keys() != known.keys():
         write_if_changed(path, _adapter().dump_json(diffs))
-    dated = [("", "", pending), *((commit, date, diffs[commit]) for commit, date, *_ in commits)]
+    dated = [("", "", pending), *((commit, date, diffs[commit]) for commit, date, *_ in log)]
     unread = sum(found is None for found in diffs.values())
     note = (
         f"The history has gaps: build/ cannot be read at {unread} of its commits." if unread else ""
     )
-    return History([Revision(commit, date, found) for commit, date, found in dated if found], note)
+    renames = stored_renames(current.documents.values())
+    revisions = [Revision(commit, date, _under_names(d, renames)) for commit, date, d in dated if d]
+    return History(revisions, note)
 
 
-def _commits(root: Path) -> Iterator[tuple[str, str, list[str], list[str]]]:
-    """Each commit that changed a result, with its date, its parents and those findings.
+def _under_names(found: Diff, renames: Renames) -> Diff:
+    """An earlier diff, about the things that have since been renamed."""
 
-    Branches are followed too, so that an edit made during review stays on record.
-    """
-    options = [
-        "--format=%x00%H %cs %P",
-        "--name-only",
-        "--no-renames",
-        "--no-show-signature",
-        "--root",
-    ]
-    options += ["--date-order", "--full-history", "-c"]
-    log = git(root, "log", *options, "HEAD", "--", "build/*/results.json") or ""
-    prefix = (git(root, "rev-parse", "--show-prefix") or "").strip()
-    for entry in log.split("\0")[1:]:
-        header, *paths = entry.splitlines()
-        commit, date, *parents = header.split()
-        if findings := _RESULTS.findall("\n".join(path.removeprefix(prefix) for path in paths)):
-            yield commit, date, parents, findings
+    def follow(changes: list[Any], section: str = "") -> list[Any]:
+        return [
+            replace(c, name=renames.get(section or c.section, {}).get(c.name, c.name))
+            for c in changes
+        ]
+
+    return replace(
+        found,
+        claims=follow(found.claims, "claims"),
+        analyses=follow(found.analyses, "analyses"),
+        questions=follow(found.questions),
+    )
 
 
 def _changed(

@@ -12,6 +12,7 @@ from reaudit.findings.finding import Finding
 from reaudit.report.markdown import one_line, typed_out
 from reaudit.report.reliance import Links
 from reaudit.report.wiki import Wiki
+from reaudit.runner.published import public_claim
 from reaudit.runner.revisions import versions
 from reaudit.runner.session import Session, open_session
 
@@ -34,7 +35,8 @@ def retract(root: Path, name: str, reason: str, date: datetime.date) -> tuple[st
     path = (root / finding.source.name).resolve()
     text = path.read_bytes().decode()
     for claim in standing:
-        published = _as_published(session, owner, claim) or wiki.entry("claims", f"{owner}/{claim}")
+        full = f"{owner}/{claim}"
+        published = _as_published(session, full) or wiki.entry("claims", full)
         words = typed_out(published["parts"])
         marks = {"text": words, "retracted": {"date": str(date), "reason": one_line(reason)}}
         text = with_keys(text, finding.source.name, *_edit(finding, claim, marks))
@@ -62,12 +64,18 @@ def _edit(finding: Finding, claim: str, marks: dict[str, Any]) -> tuple[list[str
     return ["claims"], {claim: declared | {"let": constants | entry.claim.let} | marks}
 
 
-def _as_published(session: Session, finding: str, claim: str) -> dict[str, Any] | None:
-    """The claim when it last held. A rerun that felled it has since put other values in its words."""
-    stored = session.stored.documents.get(finding, {}).get("claims", {}).get(claim)
-    if stored and stored["verdict"] in _FALLEN and not stored["expect"]:
-        for document in versions(session.project.root, finding):
-            earlier = document["claims"].get(claim)
-            if earlier and earlier["verdict"] not in _FALLEN and not document["finding"]["draft"]:
-                return earlier
-    return stored
+def _as_published(session: Session, name: str) -> dict[str, Any] | None:
+    """The claim in the last commit in which it held; or, if it was never committed, in `build/`.
+
+    A rerun that felled it has since put other values in its words.
+    """
+    last = session.published.claim(name)
+    if last and last["verdict"] in _FALLEN and not (last["expect"] or last["superseded_by"]):
+        for spelling in session.published.spellings(name):
+            finding, _, own = spelling.partition("/")
+            for wiki in versions(session.project.root, finding):
+                earlier = public_claim(wiki.documents[finding], own)
+                if earlier and earlier["verdict"] not in _FALLEN:
+                    return earlier
+    finding, _, own = name.partition("/")
+    return last or session.stored.documents.get(finding, {}).get("claims", {}).get(own)

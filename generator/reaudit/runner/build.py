@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,13 @@ from pydantic_core import from_json
 
 import reaudit
 from reaudit.audit.documents import FORMAT, Document
-from reaudit.disk import PARTIAL, digest, file_hash, write_all
+from reaudit.disk import PARTIAL, digest, file_hash, write_all, write_if_changed
 from reaudit.errors import InputError
 from reaudit.report.markdown import render
-from reaudit.report.wiki import Wiki
+from reaudit.report.wiki import Wiki, scalar_values
 from reaudit.results.records import Record
+from reaudit.results.seal import is_edited, seal
 from reaudit.results.text import to_json, to_tsv
-
-_OWN_FILES = ("*.tsv", PARTIAL, "report.md", "provenance.json", "results.json")
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,6 @@ class Build:
     def records(self) -> dict[str, Record]:
         wiki = Wiki(self.documents)
         return {name: wiki.record(name) for name, _ in wiki.entries("analyses")}
-
-    def recorded_files(self) -> dict[str, dict[str, str]]:
-        return {k: v for entry in self.provenance.values() for k, v in entry["files"].items()}
 
     def provenance_of(self, analysis: str) -> dict[str, Any] | None:
         finding, _, own = analysis.partition("/")
@@ -50,11 +46,47 @@ class Build:
                     content = to_tsv(wiki.record(f"{finding}/{name}"), table).encode()
                     tables[table] = layout | {"sha256": hashlib.sha256(content).hexdigest()}
                     yield f"{finding}/{name}.{table}.tsv", content
-                analyses[name] = analysis | {"tables": tables}
+                entry = analysis | {"tables": tables}
+                analyses[name] = entry | {"seal": seal(entry)}
             yield f"{finding}/report.md", render("report.md.jinja", wiki, id=finding).encode()
             yield f"{finding}/provenance.json", to_json(self.provenance[finding]).encode()
             yield f"{finding}/results.json", to_json(document | {"analyses": analyses}).encode()
         yield "index.md", render("index.md.jinja", wiki).encode()
+
+
+def generated_names(documents: Mapping[str, Document]) -> set[str]:
+    """The files in `build/` that these findings' results account for. Any other is the user's."""
+    return {
+        f"{finding}/{name}"
+        for finding, document in documents.items()
+        for name in (
+            *("report.md", "provenance.json", "results.json"),
+            *(f"{own}.{t}.tsv" for own, a in document["analyses"].items() for t in a["tables"]),
+        )
+    }
+
+
+def is_intact(wiki: Wiki, name: str) -> bool:
+    """Whether a stored result is as it was computed."""
+    entry = wiki.entry("analyses", name)
+    if "seal" in entry:
+        return not is_edited(entry)
+    # The first release stored no seal, but it hashed each table and copied each value that was cited.
+    record = wiki.record(name)
+    scalars = dict(scalar_values(record))
+    claims = wiki.entries("claims", name.partition("/")[0])
+    cited = (read for _, claim in claims for read in claim["evidence"] if read["analysis"] == name)
+    try:
+        return all(
+            hashlib.sha256(to_tsv(record, table).encode()).hexdigest() == layout["sha256"]
+            for table, layout in entry["tables"].items()
+        ) and all(
+            scalars.get(tuple(read["path"]), read["value"]) == read["value"]
+            for read in cited
+            if "rows" not in read
+        )
+    except (LookupError, TypeError, AttributeError):
+        return False
 
 
 def read_build(folder: Path) -> Build:
@@ -98,23 +130,32 @@ def _damaged(name: str, cause: str, line: int) -> InputError:
     folder = name.rpartition("/")[0]
     return InputError(
         f"this generated file has {cause}. Restore one version, as with "
-        f"`git checkout HEAD -- {folder}`, and then `reaudit run` brings it up to date",
+        f"`git checkout HEAD -- {folder}`, and then `reaudit run` brings it up to date. "
+        "In a merge, do both before you commit: the run then keeps the results of both sides",
         where=f"{name}:{line}",
     )
 
 
-def write_build(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:
-    """Write what differs, and remove generated files that are no longer made. Returns both."""
+def write_build(
+    folder: Path, build: Build, earlier: Collection[str], journal: Path
+) -> tuple[list[str], list[str]]:
+    """Write what differs, and remove those `earlier` files that are no longer made. Returns both.
+
+    Meanwhile `journal` lists all these files, for the next run to tidy if this one is killed.
+    """
     contents = dict(build.files())
+    unfinished = journal.read_text("utf-8").splitlines() if journal.is_file() else []
+    generated = sorted({*earlier, *unfinished, *contents})
+    write_if_changed(journal, "\n".join(generated).encode())
     written = write_all({folder / name: content for name, content in contents.items()})
-    changed = [path.relative_to(folder).as_posix() for path in written]
-    for partial in folder.glob(PARTIAL):
+    for partial in (*folder.glob(PARTIAL), *folder.glob(f"*/{PARTIAL}")):
         partial.unlink()
-    for name in (leftover := _leftovers(folder, contents, {*earlier, *build.documents})):
+    for name in (removed := _leftovers(folder, generated, contents)):
         (folder / name).unlink()
         if not any((folder / name).parent.iterdir()):
             (folder / name).parent.rmdir()
-    return changed + leftover
+    journal.unlink()
+    return [path.relative_to(folder).as_posix() for path in written], removed
 
 
 def signature(folder: Path, build: Build) -> bytes:
@@ -135,7 +176,7 @@ def signature(folder: Path, build: Build) -> bytes:
     return digest([outline, build.provenance, files, code]).encode()
 
 
-def stale_files(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]:
+def stale_files(folder: Path, build: Build, earlier: Collection[str]) -> list[str]:
     """The files that `write_build` would change."""
     contents = dict(build.files())
     differing = [
@@ -144,14 +185,10 @@ def stale_files(folder: Path, build: Build, earlier: Iterable[str]) -> list[str]
         if not (folder / name).is_file()
         or (folder / name).read_bytes().replace(b"\r\n", b"\n") != content
     ]
-    return differing + _leftovers(folder, contents, {*earlier, *build.documents})
+    return differing + _leftovers(folder, earlier, contents)
 
 
-def _leftovers(folder: Path, contents: Mapping[str, bytes], findings: Iterable[str]) -> list[str]:
-    found = (
-        f"{f}/{path.name}"
-        for f in sorted(findings)
-        for own in _OWN_FILES
-        for path in (folder / f).glob(own)
-    )
-    return [name for name in found if name not in contents]
+def _leftovers(folder: Path, earlier: Collection[str], contents: Collection[str]) -> list[str]:
+    """Names are compared as the folder lists them, so a stored name cannot lead outside it."""
+    present = {path.relative_to(folder).as_posix() for path in folder.glob("*/*") if path.is_file()}
+    return sorted(present.intersection(earlier).difference(contents))

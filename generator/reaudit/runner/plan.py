@@ -1,5 +1,6 @@
 """Give each analysis its key, and list all that it needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,14 +35,22 @@ class Step:
         return [file for files in self.files.values() for file in files if file.path is None]
 
     @property
+    def absent_by_source(self) -> dict[str, list[DataFile]]:
+        absent = {s: [f for f in files if f.path is None] for s, files in self.files.items()}
+        return {source: files for source, files in absent.items() if files}
+
+    @property
     def hashes(self) -> dict[str, str]:
-        return {file.name: file.sha256 for files in self.files.values() for file in files}
+        return {file.stored_name: file.sha256 for files in self.files.values() for file in files}
 
 
-def plan(project: Project, files: Files) -> dict[str, Step]:
+def plan(
+    project: Project, files: Files, former: Mapping[str, str] | None = None
+) -> dict[str, Step]:
     """A key covers data hashes, parameters, upstream keys and the kind's version.
 
-    Parameters at their default stay out of it, so that a release may add one.
+    Parameters at their default stay out of it, so that a release may add one. With `former`,
+    the keys are those from when analyses had these other names.
     """
     datasets: dict[str, Step] = {}
     steps: dict[str, Step] = {}
@@ -49,8 +58,10 @@ def plan(project: Project, files: Files) -> dict[str, Step]:
     def described(value: Any) -> Any:
         if isinstance(value, Pin | Pattern):
             return sorted(file.sha256 for file in files.find(value))
-        if isinstance(value, DatasetName | AnalysisName):
-            return [value, (datasets if isinstance(value, DatasetName) else steps)[value].key]
+        if isinstance(value, DatasetName):
+            return [value, datasets[value].key]
+        if isinstance(value, AnalysisName):
+            return [(former or {}).get(value, value), steps[value].key]
         if isinstance(value, BaseModel):
             fields = type(value).model_fields
             return {

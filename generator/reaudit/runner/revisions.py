@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,9 +40,7 @@ def read_revision(root: Path, name: str) -> Wiki:
             build = read_build(folder)
             return Wiki(build.documents, build.provenance)
     if commit := commit_of(root, name):
-        with blobs(root) as read:
-            wiki = at_commit(root, commit, read)
-            return Wiki(dict(wiki.documents), dict(wiki.provenance))
+        return read_commit(root, commit)
     advice = (
         "in CI, fetch the whole history"
         if commit_of(root, "HEAD")
@@ -51,13 +49,57 @@ def read_revision(root: Path, name: str) -> Wiki:
     raise InputError(f'"{name}" is neither a git ref nor a build folder; {advice}')
 
 
-def versions(root: Path, finding: str) -> Iterator[dict[str, Any]]:
-    """Each committed `results.json` of a finding that can be read, newest first."""
-    if commits := git(root, "rev-list", "HEAD", "--", f"build/{finding}/results.json"):
+def read_commit(root: Path, commit: str) -> Wiki:
+    with blobs(root) as read:
+        wiki = at_commit(root, commit, read)
+        return Wiki(dict(wiki.documents), dict(wiki.provenance))
+
+
+def committed(root: Path, finding: str) -> dict[str, Any] | None:
+    """A finding's `results.json` in the last commit, if it is there and can be read."""
+    name = f"build/{finding}/results.json"
+    with suppress(InputError):
+        return _parsed((git(root, "cat-file", "blob", f"HEAD:./{name}") or "").encode(), name)
+    return None
+
+
+def incoming(root: Path) -> list[str]:
+    """The commit that an unfinished merge, rebase or cherry-pick is bringing in, if there is one."""
+    folder = root / (git(root, "rev-parse", "--git-dir") or ".git").strip()
+    heads = ["MERGE_HEAD", "CHERRY_PICK_HEAD"]
+    # Git can leave REBASE_HEAD behind when a rebase is over.
+    heads += ["REBASE_HEAD"] * any(folder.glob("rebase-*"))
+    return [head for head in heads if (folder / head).is_file()][:1]
+
+
+def versions(root: Path, finding: str, tips: Sequence[str] = ("HEAD",)) -> Iterator[Wiki]:
+    """The build at each commit that changed a finding's results and can be read, newest first."""
+    path = f"build/{finding}/results.json"
+    if found := git(root, "rev-list", "--full-history", "--date-order", *tips, "--", path):
         with blobs(root) as read:
-            for commit in commits.split():
-                with suppress(InputError, KeyError):
-                    yield at_commit(root, commit, read).documents[finding]
+            for commit in found.split():
+                with suppress(InputError):
+                    if finding in (wiki := at_commit(root, commit, read)).documents:
+                        yield wiki
+
+
+def commits(
+    root: Path, file: str, tips: Sequence[str] = ("HEAD",)
+) -> Iterator[tuple[str, str, list[str], list[str]]]:
+    """Each commit that changed one of the `build/*/FILE`, with its date, parents and those findings.
+
+    Branches are followed too, so that an edit made during review stays on record.
+    """
+    options = ["--format=%x00%H %cs %P", "--name-only", "--no-renames", "--no-show-signature"]
+    options += ["--root", "--date-order", "--full-history", "-c"]
+    log = git(root, "log", *options, *tips, "--", f"build/*/{file}") or ""
+    prefix = (git(root, "rev-parse", "--show-prefix") or "").strip()
+    for entry in log.split("\0")[1:]:
+        header, *paths = entry.splitlines()
+        commit, date, *parents = header.split()
+        parts = (path.removeprefix(prefix).split("/") for path in paths)
+        if findings := [path[1] for path in parts if len(path) == 3]:
+            yield commit, date, parents, findings
 
 
 def at_commit(root: Path, commit: str | None, read: Reader) -> Wiki:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from reaudit.audit.documents import Document, audit
+from reaudit.audit.documents import Document
 from reaudit.disk import PARTIAL, write_if_changed
 from reaudit.errors import InputError, note, unknown
 from reaudit.findings.project import require_project
+from reaudit.loading.files import spoken
 from reaudit.results.records import Record
 from reaudit.results.rounding import agree
 from reaudit.runner.build import Build, signature, write_build
@@ -26,7 +27,8 @@ class Outcome:
     """`states` says what happened to each analysis that was asked for.
 
     A state is "computed", "cached", "recorded" or "failed". `details` has a message for the last
-    two, and for a recomputation that disagrees with `build/`. `changed` lists files in `build/`.
+    two, and for a recomputation that disagrees with `build/`. `changed` lists files in `build/`,
+    and `removed` those of them that are gone.
     """
 
     session: Session
@@ -34,6 +36,7 @@ class Outcome:
     states: dict[str, str]
     details: dict[str, str]
     changed: list[str]
+    removed: list[str]
 
 
 def run(
@@ -50,13 +53,18 @@ def run(
     require_project(root)
     local = local_folder(root)
     with _alone(local):
-        session = open_session(root)
+        session = open_session(root, forget)
         session.require_claims_kept(forget)
+        for sentence in session.missing_files():
+            note(sentence)
+        edited, session = session.edited, session.with_history()
+        session.require_results_kept(forget)
         # Auditing the stored results first finds most mistakes before any long computation.
         before = session.audited()
         computed, states = _gather(
             session, Cache(local / "cache"), findings, force, jobs, progress, scheduler
         )
+        session.require_unedited({name for name, result in computed.items() if result.record})
         records, details = _with_problems(session, computed, states)
         documents, fresh = _settled(session, before, records, computed)
         details |= {
@@ -64,14 +72,27 @@ def run(
             for name in fresh
             if session.records[name].key == session.steps[name].key
         }
+        for name in edited:
+            states.setdefault(name, "recorded")
+            details[name] = "its result in build/ was edited by hand, and is now restored"
         # A run that was killed may have left a result with another result's provenance.
         build = session.build(documents, fresh | session.without_provenance(computed))
-        last, changed = local / "written", []
-        if fresh or not last.is_file() or last.read_bytes() != signature(session.folder, build):
-            changed = write_build(session.folder, build, session.stored.documents)
-            write_if_changed(last, signature(session.folder, build))
-        session.files.remember()
-    return Outcome(session, build, states, details, changed)
+        changed, removed = _write(session, build, local, always=bool(fresh))
+        session.files.remember(local)
+    return Outcome(session, build, states, details, changed + removed, removed)
+
+
+def _write(
+    session: Session, build: Build, local: Path, *, always: bool
+) -> tuple[list[str], list[str]]:
+    """Write `build/`, unless neither it nor anything that it is made from has changed."""
+    last, journal = local / "written", local / "writing"
+    may_differ = always or journal.exists() or not last.is_file()
+    if not may_differ and last.read_bytes() == signature(session.folder, build):
+        return [], []
+    changes = write_build(session.folder, build, session.generated, journal)
+    write_if_changed(last, signature(session.folder, build))
+    return changes
 
 
 @contextmanager
@@ -107,7 +128,8 @@ def _gather(
     for finding in set(findings) - project.findings.keys():
         raise InputError(unknown("finding", finding, project.findings))
     asked = {n for n, a in project.analyses.items() if not findings or a.finding.id in findings}
-    wanted = asked.union(*(steps[name].analyses for name in asked))
+    needed = asked | session.edited
+    wanted = needed.union(*(steps[name].analyses for name in needed))
     computed, states = {}, {}
     for name in (name for name in steps if name in wanted):
         step = steps[name]
@@ -150,7 +172,8 @@ def _with_problems(
         elif state == "recorded" and not records[name].problem:
             details[name] = RECORDED
         elif state == "recorded":
-            absent = step.absent[0].name
+            source, files = next(iter(step.absent_by_source.items()))
+            absent = spoken(files[:1], source)
             advice = "run `reaudit fetch`" if "://" in absent else "run it where the data is"
             states[name] = "failed"
             details[name] = f"{records[name].problem} {absent} is not on this machine; {advice}."
@@ -169,11 +192,15 @@ def _settled(
 ) -> tuple[dict[str, Document], set[str]]:
     """Audit the new results. One that agrees with `build/` and changes no verdict stays as stored."""
     new = {name: c.record for name, c in computed.items() if c.record and c.record != records[name]}
-    differing = {n: r for n, r in new.items() if not agree(records[n].to_plain(), r.to_plain())}
+    differing = {
+        n: r
+        for n, r in new.items()
+        if n in session.edited or not agree(records[n].to_plain(), r.to_plain())
+    }
     kept = records | differing
-    documents = before if kept == session.records else audit(session.project, kept)
+    documents = before if kept == session.records else session.audit(kept)
     if len(differing) < len(new):
-        exact = audit(session.project, records | new)
+        exact = session.audit(records | new)
         if _verdicts(exact) != _verdicts(documents):
             return exact, set(new)
     return documents, set(differing)

@@ -11,6 +11,7 @@ from reaudit.report.diff.changes import Cause
 from reaudit.report.markdown import few, one_line
 from reaudit.report.wiki import Wiki, written
 from reaudit.results.records import Lineage, Record
+from reaudit.results.seal import is_edited
 
 Entry = dict[str, Any]
 _LINEAGE = {f.name for f in fields(Lineage)} - {"facts"}
@@ -45,6 +46,8 @@ class Side:
 def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     """Both sides must have the analysis."""
     before, after = old.record(name), new.record(name)
+    if is_edited(new.wiki.entry("analyses", name)):
+        return [Cause("author", f"the stored result of {name} was edited by hand")]
     if after.problem and after.problem != before.problem:
         return [Cause("analysis", after.problem)]
     if before.key is None:
@@ -61,9 +64,15 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     for other in (name, *new.wiki.upstream(name)):
         if old.entry("analyses", other):
             causes += _settings(other, old, new)
+            was, now = (side.wiki.origin(other).get("version") for side in (old, new))
+            if was and now and was != now:
+                method = new.record(other).kind
+                causes.append(Cause("software", f"the method of {method}: version {was} → {now}"))
     versions = [side.wiki.origin(name)["software"] for side in (old, new)]
     if upgraded := _edits(*versions):
         causes.append(Cause("software", "; ".join(upgraded)))
+    if not causes and before.values == after.values:
+        return []
     unexplained = f"{name} changed, with the same data, parameters and library versions"
     return list(dict.fromkeys(causes)) or [Cause("unknown", unexplained)]
 

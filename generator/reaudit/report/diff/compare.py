@@ -17,6 +17,7 @@ from reaudit.report.diff.causes import (
 )
 from reaudit.report.diff.changes import (
     AnalysisChange,
+    Cause,
     ClaimChange,
     ClaimState,
     Diff,
@@ -27,6 +28,7 @@ from reaudit.report.diff.flags import flag_causes, unknown_cause
 from reaudit.report.diff.groups import matched_labels, relabelled
 from reaudit.report.diff.values import differs, moved_values
 from reaudit.report.markdown import typed_out
+from reaudit.report.renames import pending, renamed, stored_renames
 from reaudit.report.wiki import QUESTIONS, Wiki, standing
 from reaudit.results.rounding import RTOL
 
@@ -41,7 +43,9 @@ def compare(
 ) -> Diff:
     """`findings` limits the comparison to those whose files differ, where that is known."""
     names = sorted({*old.documents, *new.documents} if findings is None else findings)
-    pair = _Pair(Side(old, drafts), Side(new, drafts), names, rtol)
+    renames = pending(old, stored_renames(new.documents[n] for n in names if n in new.documents))
+    former = {section: {b: a for a, b in moves.items()} for section, moves in renames.items()}
+    pair = _Pair(Side(renamed(old, renames, names), drafts), Side(new, drafts), names, rtol, former)
     analyses = [change for found in pair.entries("analyses") if (change := pair.analysis(*found))]
     moved = {change.name for change in analyses}
     claims = [claim for found in pair.entries("claims") if (claim := pair.claim(*found, moved))]
@@ -57,10 +61,10 @@ def compare(
         for name, before, after in pair.entries("analyses")
         if before and after
     }
-    renamed = {
+    relabellings = {
         name: {a: b for a, b in own.items() if a != b} for name, own in labels.items() if own
     }
-    return Diff(claims, questions, analyses, renamed)
+    return Diff(claims, questions, analyses, relabellings)
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class _Pair:
     new: Side
     findings: list[str]
     rtol: float
+    former: dict[str, dict[str, str]]
 
     def entries(self, section: str) -> Iterator[tuple[str, Entry | None, Entry | None]]:
         for finding in self.findings:
@@ -108,6 +113,8 @@ class _Pair:
                 name, _state(before), _state(after), reason=after["reasons"][0] if after else ""
             )
         causes = claim_causes(name, before, after, self.old, self.new)
+        if name in self.former["claims"]:
+            causes.insert(0, Cause("author", f"renamed from {self.former['claims'][name]}"))
         causes += flag_causes(before, after, self.old, self.new, self.findings)
         changed = any(before[key] != after[key] for key in ("status", "verdict"))
         values = list(self._evidence(before, after))
