@@ -179,7 +179,9 @@ def test_a_cause_names_the_check_that_raised_or_lifted_a_flag(lab, monkeypatch):
     monkeypatch.setattr("reaudit.audit.rules.reliability.LEAST_JACCARD", 2)
     monkeypatch.setattr("reaudit.audit.rules.reliability.LEAST_ARI", -1)
     groups = "groups: {kind: ecotypes, data: demo, method: kmeans, k: 2}"
-    lab.finding(f"analyses:\n  {groups}\nclaims:\n  c: {{text: t, holds_if: groups.sizes.E2 > 0}}")
+    lab.finding(
+        f"analyses:\n  {groups}\nclaims:\n  c: {{text: t, mode: descriptive, holds_if: groups.sizes.E2 > 0}}"
+    )
     commit(lab)
     check = "analyses:\n  again: {kind: stability, of: f/groups, repeats: 4, leave_out: 0}"
     for front, words in [(check, "was added, which raised"), ("{}", "was removed, which lifted")]:

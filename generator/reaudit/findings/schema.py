@@ -126,6 +126,7 @@ class FrontMatter(Strict):
     tags: Several[str] = []
     draft: bool = False
     formerly: Several[Id] = []
+    labels: dict[str, Text] = {}
     uses: dict[Name, str] = {}
     contrasts: dict[Id, Contrast] = {}
     analyses: dict[Name, dict[str, Any]] = {}
