@@ -6,7 +6,7 @@ are its estimates. A part X of a row has its own test in `p_X`, `X_ci_low` and `
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Any, Literal
 
@@ -96,6 +96,7 @@ class _Rows:
     rows: list[Row]
     raw: list[str]
     adjusted: list[str]
+    columns: set[str]
     level: float
     corrections: dict[str | None, dict[int, float]] = field(default_factory=dict)
 
@@ -138,12 +139,15 @@ class Catalogue:
         record, name = self.records[reading.analysis], reading.path[-1]
         role = self._role(reading)
         elsewhere = tested_by(record, reading.path) if role == "estimate" else None
+        tests = {}
+        if role not in ("size", "chance", "discoveries"):
+            tests = self._tests(
+                reading.analysis, reading.path[:-1] if elsewhere is None else elsewhere, name
+            )
         for where, row in rows_at(record, reading.path[:-1]):
             if row.get(name) is None or isinstance(row[name], dict):
                 continue
-            homes = [(where, row)] if elsewhere is None else rows_at(record, elsewhere)
-            tests = (self._test(reading.analysis, *home, name) for home in homes)
-            test = None if role in ("size", "chance", "discoveries") else next(tests, None)
+            test = tests.get(id(row)) if elsewhere is None else next(iter(tests.values()), None)
             fits = isinstance(row[name], _TYPES.get(role, object))
             yield Cell(reading, record, (*where, name), row, role if fits else "estimate", test)
 
@@ -162,30 +166,37 @@ class Catalogue:
         counted = _SIZE.fullmatch(name) and not (name == "n" and is_own_work(record))
         return "size" if counted or reading.path[0] in _ACCOUNTS else "estimate"
 
-    def _test(self, analysis: str, where: Path, row: Row, name: str) -> Test | None:
-        record, family = self.records[analysis], self._family(analysis, where)
+    def _tests(self, analysis: str, rows: Path, name: str) -> dict[int, Test]:
+        """The test behind the value of this name, by the `id` of each row that has one."""
+        record, family = self.records[analysis], self._family(analysis, rows)
         end = _END.fullmatch(name)
         part = (end["part"] if end else re.sub(r"^[pq]_", "", name)) or ""
-        own = (name, f"p_{part}", f"q_{part}", f"p_{name.partition('_')[2]}" * is_own_work(record))
+        # ANCOM-BC's `lfc_age` goes with `p_age`.
+        suffix = f"p_{name.partition('_')[2]}" if is_own_work(record) else name
+        own = (name, f"p_{part}", f"q_{part}", suffix)
         column = next((c for c in own if c in family.raw or c in family.adjusted), family.main)
-        ends = [(f"{x}_low", f"{x}_high") for x in (f"{part}_ci", part, "ci")]
-        low, high = next(((row[a], row[b]) for a, b in ends if a in row and b in row), (None, None))
-        null = 0 if "effect" in row else record.lineage.null
-        level = family.level
-        test = Test(None, None, _number(low), _number(high), null, level, 1)
-        if column is None and not is_own_work(record):
-            return None if test.low is None or test.high is None else test
-        corrected = _corrected(family, column, null)
-        if id(row) not in corrected:
-            return None
-        bound = next((c for c in ("q_equivalence", "p_equivalence") if c in row), None)
-        return replace(
-            test,
-            p=_number(row.get(column or "")),
-            q=corrected[id(row)],
-            n_tests=len(corrected),
-            equivalent=bool(bound) and _corrected(family, bound, null).get(id(row), 1) <= level,
-        )
+        prefixes = (f"{part}_ci", part)
+        ends = next((x for x in prefixes if {f"{x}_low", f"{x}_high"} <= family.columns), "ci")
+        null = 0 if "effect" in family.columns else record.lineage.null
+        has_p = column is not None or is_own_work(record)
+        corrected = _corrected(family, column, null) if has_p else {}
+        bound = next((c for c in ("q_equivalence", "p_equivalence") if c in family.columns), None)
+        bounds = _corrected(family, bound, null) if bound else {}
+        tests = {}
+        for _, row in rows_at(record, rows):
+            low, high = _number(row.get(f"{ends}_low")), _number(row.get(f"{ends}_high"))
+            if id(row) in corrected or not (has_p or low is None or high is None):
+                tests[id(row)] = Test(
+                    p=_number(row.get(column or "")),
+                    q=corrected.get(id(row)),
+                    low=low,
+                    high=high,
+                    null=null,
+                    level=family.level,
+                    n_tests=len(corrected) or 1,
+                    equivalent=bounds.get(id(row), 1) <= family.level,
+                )
+        return tests
 
     def _family(self, analysis: str, where: Path) -> _Rows:
         record = self.records[analysis]
@@ -201,7 +212,7 @@ class Catalogue:
             raw = [c for c in tests if c not in adjusted]
             stated = family_of(record, (*pattern, "p"))
             level = stated.alpha if stated else level_of(record, self.records)
-            self._families[analysis, pattern] = _Rows(rows, raw, adjusted, level)
+            self._families[analysis, pattern] = _Rows(rows, raw, adjusted, set(columns), level)
         return self._families[analysis, pattern]
 
 

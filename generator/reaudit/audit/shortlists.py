@@ -18,10 +18,9 @@ _FOLLOW_FILTERS = {
 
 
 def follows_filters(cell: Cell) -> bool:
-    top, name = cell.path[0], cell.path[-1]
-    if cell.record.kind != "candidates" or top not in _FOLLOW_FILTERS:
+    if cell.record.kind != "candidates" or (top := cell.path[0]) not in _FOLLOW_FILTERS:
         return False
-    return name in (top, *_FOLLOW_FILTERS[top], *cell.record.params["filters"])
+    return cell.path[-1] in (top, *_FOLLOW_FILTERS[top], *cell.record.params["filters"])
 
 
 def filtered_cells(record: Record, catalogue: Catalogue) -> Iterator[Cell]:
