@@ -70,7 +70,7 @@ def test_a_marginal_discovery_is_unstable_and_a_strong_one_is_not(lab):
 
 
 @pytest.mark.parametrize(("scale", "fires"), [("clr", True), ("median_ratio", False)])
-def test_a_calibration_that_fails_cautions_the_design(lab, scale, fires):
+def test_a_calibration_that_fails_flags_the_design(lab, scale, fires):
     lab.finding(f"""
         analyses:
           a: {{{TEST}, data: demo, scale: {scale}}}
@@ -79,8 +79,7 @@ def test_a_calibration_that_fails_cautions_the_design(lab, scale, fires):
           c: {{text: t, holds_if: a.n_significant > 0}}
     """)
     assert (
-        any("planted in these samples" in flag["message"] for flag in lab.claims()["c"]["flags"])
-        == fires
+        any("with a known truth" in flag["message"] for flag in lab.claims()["c"]["flags"]) == fires
     )
 
 

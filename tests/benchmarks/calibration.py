@@ -1,5 +1,6 @@
 """The false discovery rate and power of every design, with effects planted in known places."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,18 +8,19 @@ import pandas as pd
 from joblib import parallel_config
 
 from reaudit.methods import simulate_cohorts
-from reaudit.methods.abundance.comparison import as_comparison
-from reaudit.methods.abundance.estimators import Settings
-from reaudit.methods.abundance.strata import STRATA, weaker
+from reaudit.methods.abundance.strata import STRATA
 from reaudit.methods.clustering.clustering import Clustering
+from reaudit.methods.clustering.grouping import Grouping
 from reaudit.methods.design.alignment import with_abundances
-from reaudit.methods.diagnostics.error_rates import Experiment, error_rates
-from reaudit.methods.diagnostics.planting import SCENARIOS
+from reaudit.methods.diagnostics.calibration.analyses import Plan
+from reaudit.methods.diagnostics.calibration.designs import Retests, grouped_experiment, table_of
+from reaudit.methods.diagnostics.calibration.planting import SCENARIOS
 from reaudit.methods.diagnostics.refits import new_seeds
 from reaudit.methods.repeats import repeat
 from tests.public_data import gut
 
-REPEATS, FOLD, AFFECTED = 100, 10, 0.2
+REPEATS = 100
+ARMS = {"case": {"arm": "case"}, "control": {"arm": "control"}}
 SEED = 20270102  # the method was developed on seeds under 200
 ROWS = {
     "No effect": "no_effect",
@@ -39,7 +41,6 @@ OTHERS = {
     "as_given": "As given",
     "outcome_blind": "Outcome-blind",
     "held_out": "Held out",
-    "unrefined": "As given and blind",
     "oracle": "Oracle groups",
     "naive": "Naive",
     "naive_no_groups": "Naive, no groups",
@@ -65,26 +66,31 @@ def samples(source, row):
             data = data.only(data.where({"study_name": "JieZ_2017"}).table.index[:80])
         data = data.prevalent(0.05)
     data = with_abundances(data)
-    base = as_comparison(data, pd.Series(False, data.table.index), Settings(permutations=999))
-    return base, Clustering("kmeans" if source == "simulated" else "lda", 2 if small else 4)
+    # Profiles are dealt out at random, so it does not matter which subjects' places are the cases'.
+    place = (
+        data.subjects.groupby(data.studies)
+        .rank(method="dense")
+        .groupby(data.subjects)
+        .transform("first")
+    )
+    arm = np.where(place % (4 if row == "Unequal spread" else 2), "control", "case")
+    clustering = Clustering("kmeans" if source == "simulated" else "lda", 2 if small else 4)
+    return replace(data, metadata=data.metadata.assign(arm=arm)), clustering
 
 
-def scores(experiment, seed):
-    trial = experiment.draw(seed)
-    designs = trial.designs
-    return trial.by_design(STRATA) | {
-        "unrefined": trial.score(weaker(designs.as_given, designs.outcome_blind)),
-        "oracle": trial.score(designs.inside(trial.unplanted)),
-    }
+def scores(experiment, scenario, arguments, clustering, seed):
+    tests = Retests(experiment.draw(scenario, seed), arguments, clustering)
+    found = tests.designs(STRATA) | {"oracle": tests.inside_unplanted()}
+    return {f"design/{name}": score for name, score in found.items()}
 
 
 def rates(source, row, repeats=REPEATS, seed=SEED):
-    base, clustering = samples(source, row)
-    share = np.full(len(base.studies), 0.25 if row == "Unequal spread" else 0.5)
-    ecotype = clustering.fit(base.shares).labels
-    experiment = Experiment(base, ecotype, clustering, share, SCENARIOS[ROWS[row]], FOLD, AFFECTED)
-    seeds = new_seeds(seed + list(ROWS).index(row), repeats)
-    return error_rates(repeat(partial(scores, experiment), seeds, row))
+    data, clustering = samples(source, row)
+    grouping = Grouping(data.studies, data.table, clustering)
+    experiment = grouped_experiment(data, ARMS, grouping, Plan(ROWS[row]))
+    arguments = {"metadata": data.metadata, "subject": data.subject, "study": data.study, **ARMS}
+    trial = partial(scores, experiment, SCENARIOS[ROWS[row]], arguments, clustering)
+    return table_of(repeat(trial, new_seeds(seed + list(ROWS).index(row), repeats), row), "design")
 
 
 def cell(rate, name):

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from reaudit import methods
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods.clustering.clustering import Clustering
-from reaudit.methods.diagnostics.planting import SCENARIOS, plant
 from reaudit.methods.diagnostics.refits import chance_jaccard, jaccard
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
@@ -107,44 +106,6 @@ def test_the_chance_overlap_is_that_of_random_lists(sizes):
         rng.permuted(np.tile(np.arange(m) < size, (2000, 1)), axis=1) for size in (a, b)
     )
     assert chance_jaccard(m, a, b) == pytest.approx(jaccard(first, second).mean(), abs=0.04)
-
-
-def test_calibration_names_the_harm_that_the_data_holds():
-    data = methods.simulate_cohorts(
-        subjects=30, samples_per_subject=4, features=40, ecotypes=1, affected=0, studies=2
-    )
-    test = methods.differential_abundance(data.table, data.metadata, **ARMS, **data.design)
-    found = methods.calibration(test, samples="all", repeats=12)
-    assert (
-        found.causes.loc["repeated_subjects", "fdr_low"]
-        > 0.2
-        > found.causes.loc["study_structure", "fdr"]
-    )
-    assert found.designs.loc["no_groups", "fdr"] < 0.12
-    assert found.designs.loc["no_groups", "power"] > 0.5
-    assert found.designs.loc["naive_no_groups", "fdr_low"] > 0.4
-
-
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_planting_changes_only_cases_and_keeps_compositions(name):
-    shares = methods.simulate_cohorts(subjects=20, features=40).table.to_numpy()
-    subject, scenario = np.arange(len(shares)) // 2, replace(SCENARIOS[name], detection_limit=0)
-    planted = plant(
-        shares,
-        subject,
-        0 * subject,
-        subject % 3,
-        [0.5],
-        scenario,
-        10,
-        0.2,
-        np.random.default_rng(0),
-    )
-    assert planted.case.mean() == 0.5
-    assert (planted.case[::2] == planted.case[1::2]).all()
-    np.testing.assert_allclose(planted.shares.sum(axis=1), 1)
-    np.testing.assert_allclose(planted.shares[~planted.case], shares[~planted.case])
-    assert np.allclose(planted.shares, shares) == (scenario.change is None)
 
 
 class Flaky(Clustering):

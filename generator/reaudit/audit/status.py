@@ -8,6 +8,7 @@ from typing import Any
 from reaudit.audit.cells import Catalogue
 from reaudit.audit.evidence import Examined, examine
 from reaudit.audit.power import detectable, why_powerless
+from reaudit.audit.reruns import error_rate_measured, holds_in, in_variants
 from reaudit.audit.rules.contrasts import one_of_many
 from reaudit.audit.word import authors_word
 from reaudit.errors import InputError
@@ -74,6 +75,8 @@ def assess_claims(
         verdict, reasons = _verdict(examined, needs, objections[name])
         if not any(flag.rule == "uncorrected" for flag in examined.flags):
             reasons += one_of_many(examined.stated)
+        variants = in_variants(examined.stated)
+        reasons += [line for line in map(holds_in, variants) if line not in reasons]
         claim = entry.claim
         taken = {label for other in needs.values() for label in other["authors_word"]}
         status = "retracted" if claim.retracted else "superseded" if successors[name] else verdict
@@ -93,6 +96,8 @@ def assess_claims(
             "authors_word": sorted(taken.union(authors_word(examined)))
             if verdict in ("supported", "provisional")
             else [],
+            "error_rate_measured": error_rate_measured(examined.stated),
+            "variants": variants,
             "criterion": claim.holds_if,
             "constants": entry.constants,
             "superseded_by": successors[name],

@@ -16,6 +16,7 @@ from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.declared import ALL, word_or_name
 from reaudit.kinds.base.own_work import OwnWork
 from reaudit.kinds.base.parameters import DatasetName, Several
+from reaudit.kinds.base.reruns import frames
 from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Result
 
@@ -118,14 +119,7 @@ def _argument(source: str, inputs: Inputs) -> Any:
     if isinstance(source, DatasetName):
         return copy.deepcopy(inputs.datasets[source])
     upstream = inputs.analyses[source]
-    values = copy.deepcopy(upstream.record.values)
-    for name, layout in upstream.record.tables.items():
-        *steps, last = name.split(".")
-        owner = values
-        for step in steps:
-            owner = owner[step]
-        rows = pd.DataFrame(upstream.record.rows(name), columns=layout["index"] + layout["columns"])
-        owner[last] = rows.set_index(layout["index"])
+    values = frames(upstream.record)
     if "labels" in upstream.private:
         values["labels"] = pd.Series(upstream.private["labels"], name="group")
     return _Watched(values)

@@ -14,8 +14,9 @@ from .clustering.typology import Ecotypes as Ecotypes
 from .clustering.typology import ecotypes as ecotypes
 from .community.batches import BatchEffects as BatchEffects
 from .community.batches import batch_effects as batch_effects
+from .diagnostics.calibration.analyses import error_rate as error_rate
+from .diagnostics.calibration.designs import calibration as calibration
 from .diagnostics.error_rates import Calibration as Calibration
-from .diagnostics.error_rates import calibration as calibration
 from .diagnostics.held_out import HeldOutFeatures as HeldOutFeatures
 from .diagnostics.held_out import held_out_features as held_out_features
 from .diagnostics.leave_one_out import LeaveOneFeatureOut as LeaveOneFeatureOut

@@ -245,6 +245,7 @@ def qualifiers(claim: dict[str, Any]) -> list[str]:
         "descriptive": claim.get("descriptive"),
         "about the method": claim["about"],
         "simulated data": claim["simulated"],
+        "error rate measured": claim.get("error_rate_measured"),
     }
     return [label for label, applies in holds.items() if applies] + [
         f"author's word: {label}" for label in claim.get("authors_word", ())

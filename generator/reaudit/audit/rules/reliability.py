@@ -4,7 +4,6 @@ from reaudit.audit.rules import UNITS, Fault, rule
 from reaudit.errors import listed
 from reaudit.results.facts.design import Grouped
 from reaudit.results.facts.reliability import (
-    Calibrated,
     FeatureResampled,
     GroupsResampled,
     GroupsReseeded,
@@ -73,17 +72,6 @@ def compositional_scale(fact: Procedure) -> Fault | None:
         "On the CLR scale, a change in some features shifts all the others, and even a "
         "feature that is absent everywhere can look changed.",
         "Confirm the result with the default method and scale.",
-    )
-
-
-@rule("uncalibrated", "cautions", Calibrated)
-def measured_error(fact: Calibrated) -> Fault | None:
-    if fact.fdr <= 2 * fact.alpha or fact.low <= fact.alpha:
-        return None
-    return Fault(
-        f"With {fact.scenario} planted in these samples, {fact.fdr:.0%} of this design's "
-        f"discoveries are false, not {fact.alpha:.0%}.",
-        "Use a design that the calibration shows to hold.",
     )
 
 

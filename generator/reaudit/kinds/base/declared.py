@@ -56,6 +56,7 @@ class Declared(Strict):
     where: Selector | None = None
     case: Selector | None = None
     control: Selector | None = None
+    outcome: str | None = None
     strata: Literal["as_given", "held_out", "outcome_blind", "guarded"] = "as_given"
     validates: DatasetName | None = None
     p_values: Several[str] = []
@@ -65,6 +66,8 @@ class Declared(Strict):
     def _complete(self) -> Self:
         if (self.case is None) != (self.control is None):
             raise InputError("give both `case` and `control`, or neither")
+        if self.case and self.outcome:
+            raise InputError("give either `outcome`, or both `case` and `control`")
         if isinstance(self.chosen_from, DatasetName):
             raise InputError(
                 "name the analysis that chose, or write `outcome`", key=("chosen_from",)
@@ -72,6 +75,7 @@ class Declared(Strict):
         needs_data = (
             self.where
             or self.case
+            or self.outcome
             or self.validates
             or type(self.groups) is not str
             or type(self.chosen_from) is not str
@@ -144,7 +148,7 @@ class Declared(Strict):
         facts = [units] * (self.unit == "sample") + [across] * (
             self.studies == "pooled" or not design["used"].any()
         )
-        return data, [*facts, *support_facts(ALL, design, studies=bool(data.study))]
+        return data, [*facts, *support_facts(ALL, design, studies=data.studies.nunique() > 1)]
 
     def _clustered(self, data: Dataset, inputs: Inputs) -> Iterator[tuple[str, Dataset]]:
         if self.groups == "tested":

@@ -62,7 +62,10 @@ class OwnWork(Kind):
             simulated=any(one.simulated for one in inputs.datasets.values()),
             outcome=sorted(
                 {
-                    *((declared and declared.case) or ["an outcome"]),
+                    *(
+                        (declared and declared.case)
+                        or [(declared and declared.outcome) or "an outcome"]
+                    ),
                     *((declared and declared.control) or ()),
                 }
             ),

@@ -38,12 +38,27 @@ class Procedure(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Calibrated(Fact):
-    """The false discovery rate of this design on these samples, and its interval's lower end."""
+    """The false discovery rate of an analysis on these samples, in its worse `scenario`.
+
+    `low` and `high` are its 95% interval. `table` names the table that was scored, where the analysis
+    was measured from outside.
+    """
 
     scenario: str
     fdr: float
     low: float
     alpha: float
+    high: float | None = None
+    n_repeats: int = 0
+    n_failed: int = 0
+    table: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Varied(Fact):
+    """The analysis was rerun over a grid of these `settings`."""
+
+    settings: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
