@@ -72,12 +72,12 @@ def test_a_leak_is_blocked_by_measurement_alone(lab, params):
 
 
 def test_a_sound_analysis_earns_the_label_and_loses_it_with_the_measurement(lab):
-    project(lab, "{level: 4}")
+    project(lab, "{level: 4}", "fold: 30, affected: 0.3")
     claim, values = lab.claims()["c"], lab.values("measured")
     assert (claim["status"], claim["error_rate_measured"]) == ("supported", True)
     assert values["fdr_high"] < 0.1 < values["power_low"]
     assert "error rate measured" in lab.cli("explain", "f/c")
-    lab.edit("findings/f.md", "of: own,", "of: own, seed: 1")
+    lab.edit("findings/f.md", "of: own,", "of: own, seed: 1,")
     assert "provisional" in lab.cli("status")
 
 
