@@ -45,6 +45,8 @@ class Dataset:
     that are spelled almost alike are different.
 
     `reading` says, in sentences that may be published, how the files were read.
+    `taxa` gives a feature's taxon by rank, where its lineage is known.
+
     `publish_samples` lets ids and single subjects' values be published, and `publish_points`
     unlabelled points in charts.
 
@@ -80,6 +82,7 @@ class Dataset:
     companions: Mapping[str, "Dataset"] = field(default_factory=dict)
     trees: Mapping[str, Tree] = field(default_factory=dict)
     reading: tuple[str, ...] = ()
+    taxa: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     file_by_sample: Mapping[str, str] = field(default_factory=dict)
 
     @property

@@ -264,6 +264,7 @@ def _united(parts: Sequence[Dataset]) -> Dataset:
             )
     return replace(
         first,
+        taxa={feature: own for part in parts for feature, own in part.taxa.items()},
         table=stack({part.name: part.table for part in parts}, absent=0),
         metadata=stack({part.name: part.metadata for part in parts}),
         left_out=pd.DataFrame([part.left_out for part in parts]).sum().astype(int).to_dict(),

@@ -44,7 +44,8 @@ def read_files(spec: DatasetSpec, paths: Paths, name: str) -> tuple[Dataset, Dat
     for sentence in account.sentences(shape, with_ids=True):
         note(f"{name}: {sentence}")
     reading = account.sentences(shape, with_ids=spec.publish_samples is True)
-    return replace(data, reading=tuple(reading)), spec
+    taxa = {name: account.taxa[name] for name in data.table.columns if name in account.taxa}
+    return replace(data, reading=tuple(reading), taxa=taxa), spec
 
 
 def without(data: Dataset, features: Sequence[str]) -> Dataset:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from reaudit.errors import listed, note
+from reaudit.readers.lineages import Lineage
 
 _MOST_CHARACTERS = 200
 
@@ -24,6 +25,7 @@ class Account:
 
     understood: dict[str, dict[str, None]] = field(default_factory=dict)
     aside: dict[_Reason, dict[str, None]] = field(default_factory=dict)
+    taxa: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def sentences(self, shape: str, *, with_ids: bool) -> list[str]:
         """The shape first, then a sentence for each reason that something was set aside."""
@@ -55,6 +57,14 @@ def understood(aspect: str, way: str) -> None:
     """Report the format, the orientation or the rank that a file was read with."""
     if way and (account := _current.get()):
         account.understood.setdefault(aspect, {})[way] = None
+
+
+def classified(features: Iterable[str], lineages: Iterable[Lineage]) -> None:
+    """Report each feature's taxon at every rank that its lineage names."""
+    if account := _current.get():
+        for feature, steps in zip(features, lineages, strict=True):
+            if named := {step.rank: str(step) for step in steps if step.rank and step.named}:
+                account.taxa[feature] = named
 
 
 def set_aside(names: Iterable[object], noun: str, why: str, *, may_be_ids: bool = False) -> None:

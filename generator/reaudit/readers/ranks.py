@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
 
 from reaudit.errors import InputError, listed
-from reaudit.readers.account import set_aside, understood
+from reaudit.readers.account import classified, set_aside, understood
 from reaudit.readers.known import PLAIN, SEVEN_RANKS
 from reaudit.readers.lineages import CODES, Lineage, parse, rank_named
 
@@ -17,6 +17,7 @@ from reaudit.readers.lineages import CODES, Lineage, parse, rank_named
 _TOLERANCE = 0.01
 _FEWEST_FOR_A_SHARE = 20
 _MAY_BE_LINEAGE = re.compile(r"__|[|;]|^[dk]:")
+_BINOMIAL = re.compile(r"^(?:s__)?\[?([A-Z0-9][A-Za-z0-9-]*(?:_[A-Z]{1,2})?)\]?[ _][a-z]{2}")
 
 
 def at_rank(
@@ -42,6 +43,7 @@ def at_rank(
         return table
     unassigned, ranks = PLAIN.unassigned_rows, [rank_named(name) for name in ranks]
     lineages = parse(["" if unassigned.fullmatch(text) else text for text in texts], ranks)
+    classified(table.columns, lineages)
     order = list(ranks or CODES)
     found = [r for r in order if r in {s.rank for steps in lineages for s in steps if s.named}]
     parents = _parents(lineages)
@@ -79,7 +81,32 @@ def at_rank(
             _account_for_rest(table, wanted, has_lineage & (parents < 0), rank)
     cut = [_cut(steps, rank, order) for steps in compress(lineages, wanted)]
     table = table.loc[:, wanted].set_axis(_names(cut, rank), axis=1)
+    classified(table.columns, cut)
     return table.T.groupby(level=0).sum(skipna=False).T if table.columns.has_duplicates else table
+
+
+def taxa_by_rank(features: pd.Index, taxa: Mapping[str, Mapping[str, str]]) -> dict[str, pd.Series]:
+    """For each rank that tells features apart, each one's taxon; NaN where it has none.
+
+    The rank "feature" is the features themselves, unless another rank is just that. Species with no
+    lineage still have a genus.
+    """
+    names = features.astype(str).to_series(index=features)
+    known = pd.DataFrame([taxa.get(name, {}) for name in names], features)
+    ranks = {rank: known[rank] for rank in known if known[rank].nunique() > 1}
+    genera = names.str.extract(_BINOMIAL)[0]
+    if "genus" not in ranks and genera.notna().mean() > 0.9:
+        ranks |= {"genus": "g__" + genera, "species": names}
+    if "species" in ranks:
+        # Greengenes gives a species by its epithet alone.
+        bare = ranks["species"].str.fullmatch("s__[a-z]+").fillna(False)
+        genus = ranks.get("genus", names).str[3:]
+        ranks["species"] = ranks["species"].mask(
+            bare, "s__" + genus + "_" + ranks["species"].str[3:]
+        )
+    if not any(own.nunique() == len(features) for own in ranks.values()):
+        ranks["feature"] = names
+    return ranks
 
 
 def _no_ranks(lineages: Sequence[Lineage]) -> InputError:

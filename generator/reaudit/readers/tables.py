@@ -11,11 +11,11 @@ import pandas as pd
 
 from reaudit.errors import InputError, listed, unknown
 from reaudit.readers import limits, matrices, profiles
-from reaudit.readers.account import set_aside, understood
+from reaudit.readers.account import classified, set_aside, understood
 from reaudit.readers.delimited import Sheet, read_sheet
 from reaudit.readers.known import PLAIN, Format, recognised
 from reaudit.readers.layout import NUMBER, names_ids
-from reaudit.readers.lineages import describes_taxa, lineages_in
+from reaudit.readers.lineages import describes_taxa, lineages_in, parse
 from reaudit.readers.numbers import as_text, split_numbers
 from reaudit.readers.opening import format_of
 from reaudit.readers.ranks import at_rank
@@ -137,6 +137,8 @@ def one_rank(
     if options.lineages is not None:
         if options.rank:
             taxonomy, cumulative = options.lineages, bool(cumulative)
+        else:
+            classified(options.lineages.index, parse(options.lineages.fillna("")))
     elif about is not None and not table.columns.str.contains(r"[|;]\s*[a-z]__").any():
         taxonomy = lineages_in(about, options.taxonomy_column, options.ranks)
     return at_rank(

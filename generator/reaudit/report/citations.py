@@ -91,9 +91,37 @@ _REBALANCED = _work(
     "rebalanced leave-one-out cross-validation", "Austin, G. I.; Pe’er, I.; Korem, T.", 2025,
     "Distributional bias compromises leave-one-out cross-validation",
     "Science Advances", "11", "eadx6976")
+_PERMANOVA = _work(
+    "PERMANOVA", "Anderson, M. J.", 2001,
+    "A new method for non-parametric multivariate analysis of variance",
+    "Austral Ecology", "26", "32–46")
+_UNEQUAL_SPREAD = _work(
+    "its form for unequal spread",
+    "Anderson, M. J.; Walsh, D. C. I.; Clarke, K. R.; Gorley, R. N.; Guerra-Castro, E.", 2017,
+    "Some solutions to the multivariate Behrens–Fisher problem for dissimilarity-based analyses",
+    "Australian & New Zealand Journal of Statistics", "59", "57–79")
+_UNEQUAL_COVARIANCE = _work(
+    "a statistic for unequal covariances", "Chen, S. X.; Qin, Y.-L.", 2010,
+    "A two-sample test for high-dimensional data with applications to gene-set testing",
+    "The Annals of Statistics", "38", "808–835")
+_DISPERSION = _work(
+    "the test of dispersion", "Anderson, M. J.", 2006,
+    "Distance-based tests for homogeneity of multivariate dispersions",
+    "Biometrics", "62", "245–253")
+_UNIFRAC = _work(
+    "UniFrac", "Lozupone, C.; Knight, R.", 2005,
+    "UniFrac: a new phylogenetic method for comparing microbial communities",
+    "Applied and Environmental Microbiology", "71", "8228–8235")
+_RAREFACTION = _work(
+    "expected richness at equal depth", "Hurlbert, S. H.", 1971,
+    "The nonconcept of species diversity: a critique and alternative parameters",
+    "Ecology", "52", "577–586")
+_FAITH = _work(
+    "phylogenetic diversity", "Faith, D. P.", 1992,
+    "Conservation evaluation and phylogenetic diversity", "Biological Conservation", "61", "1–10")
 # fmt: on
 
-# By kind, and by the value of `method` or `cv`. None stands for any.
+# By kind, and by the value of `method`, `cv`, `index` or `metric`. None stands for any.
 _USES: dict[tuple[str, str | None], list[Work]] = {
     ("ecotypes", "lda"): [_LDA],
     ("ecotypes", "consensus"): [_LDA],
@@ -102,6 +130,12 @@ _USES: dict[tuple[str, str | None], list[Work]] = {
     ("differential_abundance", "inverse_variance"): [_RANDOM_EFFECTS],
     ("differential_abundance", "mann_whitney"): [_RANKS],
     ("differential_abundance", "linda"): [_LINDA],
+    ("diversity", "richness"): [_RAREFACTION],
+    ("diversity", "faith"): [_FAITH, _RAREFACTION],
+    ("permanova", "unifrac"): [_UNIFRAC],
+    ("permanova", "weighted_unifrac"): [_UNIFRAC],
+    ("permanova", None): [_PERMANOVA, _UNEQUAL_SPREAD, _UNEQUAL_COVARIANCE, _DISPERSION],
+    ("batch_effects", None): [_PERMANOVA, _UNEQUAL_SPREAD, _UNEQUAL_COVARIANCE],
     ("held_out_features", None): [_CIRCULARITY],
     ("leave_one_feature_out", None): [_CIRCULARITY],
     ("overlap_null", None): [_PERMUTATION],
@@ -120,7 +154,11 @@ _OWN_KINDS = ("python", "imported")
 
 def works_used(record: Record) -> list[Work]:
     params = record.params
-    choices = [params[key] for key in ("method", "cv") if isinstance(params.get(key), str)]
+    choices = [
+        params[key]
+        for key in ("method", "cv", "index", "metric")
+        if isinstance(params.get(key), str)
+    ]
     works = [work for choice in (*choices, None) for work in _USES.get((record.kind, choice), [])]
     names = {path[-1] for path, _ in scalar_values(record)}
     names |= {column for table in record.tables.values() for column in table["columns"]}

@@ -31,7 +31,10 @@ Rows = Sequence[dict[str, Any]]
 Spec = dict[str, Any]
 
 _RANKED = re.compile(r"(?:.*[|;] ?)?[dkpcofgs]__([^|;]+)(?:[|;] ?(?:[a-z]__|__|t__[^|;]*))*")
-_BINOMIAL = re.compile(r"[A-Z][a-z]{3,}[_ ][a-z]{2,}(?:[_ .].*)?")
+# GTDB marks a split genus with capitals, and names the unnamed like "CAG-177 sp003514385".
+_BINOMIAL = re.compile(
+    r"[A-Z][a-z]{3,}(?:_[A-Z]{1,2})?[_ ][a-z]{2,}(?:[_ .].*)?|[A-Z0-9][\w-]*[_ ]sp\d{6,}"
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def test_name(row: Mapping[str, Any]) -> str:
 
 def arms(record: Record) -> tuple[str, str]:
     """The real names of the cases and of the controls."""
-    case, control = (_arm(record.params.get(arm)) or arm for arm in ("case", "control"))
+    case, control = (selected(record.params.get(arm)) or arm for arm in ("case", "control"))
     return (case, control) if case != control else ("case", "control")
 
 
@@ -80,7 +83,7 @@ def contrast(record: Record) -> str:
     return " against ".join(arms(record))
 
 
-def _arm(selector: Any) -> str:
+def selected(selector: Any) -> str:
     """The levels that a selector picks, where it only picks levels."""
     conditions = selector.items() if isinstance(selector, dict) else ()
     names = []
@@ -174,7 +177,7 @@ def intervals(
             "encoding": {"x": x | {"field": "value"}, "color": colour, "tooltip": tooltip},
         },
     ]
-    behind = [] if reference is None else [_line(reference, "x")]
+    behind = [] if reference is None else [line(reference, "x")]
     return _by_label(rows, layers, list(colours), 8, title, caption, note, behind)
 
 
@@ -200,7 +203,7 @@ def scatter(
             "tooltip": [{"field": "label"}, {"field": "series"}, *position.values()],
         },
     }
-    layers = [_line(0, "x"), _line(0, "y"), points]
+    layers = [line(0, "x"), line(0, "y"), points]
     spec = {"data": {"values": list(rows)}, "layer": layers, "width": WIDTH, "height": 280}
     return panel(spec, title, caption, note) if rows else None
 
@@ -218,7 +221,7 @@ def _series(rows: Rows, colours: Mapping[str, str], *, legend: bool) -> Spec:
     }
 
 
-def _line(value: float, axis: str) -> Spec:
+def line(value: float, axis: str) -> Spec:
     return {
         "data": {"values": [{}]},
         "mark": {"type": "rule", "color": NEUTRAL, "strokeDash": [4, 3]},
