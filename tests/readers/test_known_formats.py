@@ -322,3 +322,14 @@ def test_an_empty_description(load):
 def test_what_could_be_misread_is_refused(load, table, metadata, message):
     with pytest.raises(InputError, match=message):
         load(DESCRIBED + ", study: arm", t_tsv=table, m_tsv=metadata)
+
+
+def test_two_spellings_of_a_level_stop_the_analysis_that_names_its_column(lab):
+    lab.write(
+        "t.csv", "id,diet,w\n" + "".join(f"m{i},{'Oats' if i else 'oats.'},{i}\n" for i in range(9))
+    )
+    lab.write("findings/datasets.yml", "d: {table: t.csv}")
+    lab.finding("analyses:\n  a: {kind: summary, data: d}")
+    lab.cli("run")
+    lab.edit("findings/f.md", "data: d", "data: d, by: diet")
+    assert '"Oats", "oats."' in " ".join(lab.cli("run", code=2).split())

@@ -121,7 +121,7 @@ def test_a_sheet_and_a_taxonomy(lab):
     lab.write("taxa.tsv", "Feature ID\tTaxon\na\tk__B; g__One\nb\tk__B; g__One\nc\tk__B; g__Two\n")
     lab.write(
         "findings/datasets.yml",
-        "d: {table: book.xlsx, sheet: counts, samples: columns, taxonomy: taxa.tsv, rank: genus}",
+        "d: {table: book.xlsx, sheet: counts, samples: columns, taxonomy: taxa.tsv, rank: genus, publish_samples: true}",
     )
     lab.finding("analyses:\n  a: {kind: summary, data: d}")
     lab.cli("run")

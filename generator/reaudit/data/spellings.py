@@ -24,12 +24,17 @@ def spelling_key(label: str) -> str:
     return re.sub(r"(?<=[^\W\d_])0+(?=\d)", "", re.sub(r"[\s_]+", " ", text))
 
 
-def require_one_spelling(metadata: pd.DataFrame, columns: Iterable[str]) -> None:
-    """Refuse a column in which one study, subject or level would count as two."""
+def require_one_spelling(
+    metadata: pd.DataFrame, columns: Iterable[str], numbers: bool = True
+) -> None:
+    """Refuse a column in which one study, subject or level would count as two.
+
+    Without `numbers`, a column of them passes, since 7 and 7.0 will be read as one value.
+    """
     for column in metadata.columns.intersection(list(columns)):
         counts = metadata[column].dropna().astype(str).value_counts()
         keys = counts.index.map(spelling_key)
-        if keys.has_duplicates:
+        if keys.has_duplicates and (numbers or not all(map(_NUMBER.fullmatch, counts.index))):
             alike = counts[keys == keys[keys.duplicated()][0]]
             rarest = metadata.index[metadata[column].astype(str) == alike.index[-1]]
             raise InputError(

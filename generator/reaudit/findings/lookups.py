@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reaudit.errors import InputError, unknown
+from reaudit.results.facts import covers
+from reaudit.results.privacy import is_stand_in
 from reaudit.results.records import Record
 
 Path = tuple[str, ...]
@@ -83,6 +85,9 @@ class Reader:
         if reasons or record.problem:
             why = record.problem or f"{key} was left out: {reasons[0]}."
             return Place(place.analysis, record, path, Missing(why))
+        if any(map(is_stand_in, place.data)):
+            why = " ".join([f"{place.name} has no such row, unless it is withheld.", *record.notes])
+            return Place(place.analysis, record, path, Missing(why))
         raise InputError(
             unknown("row" if depth else "value", key, [*place.data, *columns], place.name)
         )
@@ -106,6 +111,9 @@ class Reader:
             [self.substitute(reading, record, row) for row in rows] if self.substitute else stored
         )
         missing = Missing(" ".join([f"{reading.name} is missing.", *record.notes]))
+        # A summary passes over missing rows, and over these it would say something untrue.
+        if None in stored and covers(record.withheld, reading.path):
+            return [missing] * len(values)
         return [missing if value is None else value for value in values]
 
 

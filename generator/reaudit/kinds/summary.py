@@ -17,8 +17,6 @@ from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
 _SIZES = ("median", "ci_low", "ci_high", "lower_quartile", "upper_quartile", "mean", "sd")
-# The quartiles of fewer values are those values.
-_FEWEST_PUBLISHED = 3
 _MOST_PANELS, _MOST_GROUPS = 6, 25
 
 
@@ -48,16 +46,19 @@ class Summary(OnColumns):
         found = methods.summary(
             **{k: v for k, v in arguments.items() if k not in ("study", "block")}
         )
-        single, notes = len(found.columns) == 1, set()
+        single = len(found.columns) == 1
         values: dict[str, Any] = {"columns": found.columns}
         if found.groups is not None:
             values["groups"] = found.groups.droplevel("column") if single else found.groups
-        for table in () if data.publish_samples else values.values():
-            if (few := table["n"].between(1, _FEWEST_PUBLISHED - 1)).any():
-                table.loc[few, list(_SIZES)] = None
-                notes.add(f"Statistics of under {_FEWEST_PUBLISHED} values need `publish_samples`.")
         if found.shares is not None:
             values["shares"] = found.shares
+        subjects: dict[tuple[str, ...], int] = {
+            (name, *map(str, row if isinstance(row, tuple) else [row])): n
+            for name, table in values.items()
+            for row, n in table["n"].items()
+        }
+        if single:
+            subjects[()] = found.columns["n"].iloc[0]
         values |= {
             **(found.columns.to_dict("records")[0] if single else {}),
             "n_samples": found.n_samples,
@@ -73,12 +74,12 @@ class Summary(OnColumns):
         for name, selector in self.shares.items():
             facts += predicted([("shares", name)], data, selector)
         text = f"{len(found.columns):,} columns are described, over {found.n_subjects:,} subjects."
-        if single and values["n"] >= _FEWEST_PUBLISHED:
+        if single and values["n"]:
             text = (
                 f"{found.columns.index[0]} has {values['n']:,} values, with a median of "
                 f"{show(values['median'])}; {values['n_missing']:,} are missing."
             )
-        return Result(values, lineage_of(data, facts=facts), text, sorted(notes))
+        return Result(values, lineage_of(data, facts=facts), text, subjects=subjects)
 
     @staticmethod
     def chart(record: Record) -> Any:

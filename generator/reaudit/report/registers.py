@@ -80,6 +80,12 @@ class Registers:
         """The findings that read each dataset, themselves or through another finding's analysis."""
         return _grouped((d, f) for f in sorted(self.wiki.documents) for d in self.read_by(f))
 
+    @cached_property
+    def readings(self) -> dict[str, list[str]]:
+        """How each dataset's files were read, by an analysis that is up to date."""
+        records = (self.wiki.record(name) for name, _ in self.wiki.entries("analyses"))
+        return {k: v for record in records if not record.problem for k, v in record.reading.items()}
+
     def read_by(self, finding: str) -> dict[str, dict[str, Any]]:
         """The datasets behind a finding, with all that they are made from."""
         documents = self.wiki.documents

@@ -10,7 +10,7 @@ Level = Literal["blocks", "cautions", "note"]
 Tag = Literal["p", "discoveries", "call", "low", "high", "score", "chance", "size"]
 
 # The parts of a record that are stored only where they hold something.
-_OPTIONAL = ("figures", "points")
+_OPTIONAL = ("figures", "points", "withheld", "reading")
 
 # What a value's name says about it, unless the lineage says otherwise.
 _TAGS: dict[str, Tag] = {
@@ -99,8 +99,11 @@ class Result:
     for downstream analyses: it may hold sample ids, and never leaves the local cache. Its
     "samples" lists those whose outcome the analysis saw.
 
-    Only figures read the last two. `figures` holds plain aggregates, such as boxes. `points` holds
-    DataFrames indexed by sample, which are stored, without their ids, only if the dataset allows it.
+    The privacy gate counts the subjects behind a row or dict by its `n_subjects`, `n_cases` and
+    `n_controls`. For any other, `subjects` gives the number by its path.
+
+    Only figures read `figures` and `points`. The first holds plain aggregates, such as boxes. The
+    second holds DataFrames by sample, which are stored, without ids, only if the dataset allows it.
     """
 
     values: Mapping[str, Any]
@@ -110,6 +113,7 @@ class Result:
     private: Mapping[str, Any] = field(default_factory=dict)
     figures: Mapping[str, Any] = field(default_factory=dict)
     points: Mapping[str, Any] = field(default_factory=dict)
+    subjects: Mapping[tuple[str, ...], int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,9 @@ class Record:
     """An analysis as `results.json` holds it.
 
     A table is nested in `values` by its index, and `tables` gives its index and columns under its
-    dotted name. `problem` says why the values, if there are any, cannot be relied on.
+    dotted name. `problem` says why the values, if there are any, cannot be relied on. `withheld`
+    lists the paths under which the privacy gate took values out, and `reading` says how each
+    dataset's files were read.
     """
 
     kind: str
@@ -131,6 +137,13 @@ class Record:
     problem: str | None = None
     figures: dict[str, Any] = field(default_factory=dict)
     points: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    withheld: Sequence[ValuePath] = field(default_factory=list)
+    reading: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the whole result rests on too few subjects to be published."""
+        return [] in self.withheld
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         """A table's rows, each with its index and its columns; none if there is no such table."""
@@ -153,8 +166,9 @@ class Record:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        plain = {name: {} for name in _OPTIONAL} | plain
-        own = {f.name: plain[f.name] for f in fields(cls)}
+        own = {
+            f.name: plain[f.name] for f in fields(cls) if f.name in plain or f.name not in _OPTIONAL
+        }
         own["tables"] = {
             name: {"index": layout["index"], "columns": layout["columns"]}
             for name, layout in own["tables"].items()

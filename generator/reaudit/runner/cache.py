@@ -17,7 +17,7 @@ from reaudit.disk import digest, write_if_changed
 from reaudit.results.records import Record
 
 _LIBRARIES = ("reaudit", "numba", "numpy", "pandas", "scikit-learn", "scipy")
-_COMPUTING_PARTS = ("readers", "methods", "results", "kinds", "runner")
+_COMPUTING_PARTS = ("data", "readers", "loading", "methods", "results", "kinds", "runner")
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 from joblib import parallel_config
 
-from reaudit.errors import AnalysisError, InputError, MachineError
+from reaudit.data.spellings import require_one_spelling
+from reaudit.errors import AnalysisError, InputError, MachineError, under
 from reaudit.findings.project import results_behind
-from reaudit.kinds.base import Inputs, Kind, Upstream
+from reaudit.kinds.base import Inputs, Kind, OnData, Upstream
+from reaudit.kinds.base.publishing import gate_of, published
 from reaudit.loading.datasets import Loader
 from reaudit.methods import repeats
 from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Result
-from reaudit.results.rounding import to_record
 from reaudit.runner.cache import Cache, Computed, code_hash
 from reaudit.runner.cluster import on_cluster
 from reaudit.runner.session import Session
@@ -118,6 +119,20 @@ def _run_all(
         yield named
 
 
+def _require_one_spelling(params: Kind, inputs: Inputs) -> None:
+    """Check the columns of levels that a parameter names. A selector checks its own."""
+    if not isinstance(params, OnData):
+        return
+    for key, value in params:
+        names = [
+            name for name in (value if isinstance(value, list) else [value]) if type(name) is str
+        ]
+        if inputs.datasets[params.data].metadata.columns.isin(names).any():
+            data = params.dataset(inputs)
+            with under(key):
+                require_one_spelling(data.metadata, set(names) - data.distinct, numbers=False)
+
+
 def _with_results_read(result: Result, task: _Task) -> Result:
     """An analysis inherits the flags on the tables that its datasets are made from."""
     read = [
@@ -129,16 +144,17 @@ def _with_results_read(result: Result, task: _Task) -> Result:
 def _run(task: _Task) -> tuple[str, Computed | InputError]:
     params = task.params
     try:
+        _require_one_spelling(params, task.inputs)
         result = repeats.single_threaded(params.run, task.inputs)
         result = _with_results_read(result, task)
-        record = to_record(
-            params.kind, task.key, params.model_dump(mode="json", by_alias=True), result
-        )
+        record = published(params, task.inputs, result, task.key)
         return task.name, Computed(record, dict(result.private))
     except InputError as error:
         return task.name, error
     except AnalysisError as error:
-        return task.name, Computed(None, failure=str(error), trace=error.details)
+        failure = gate_of(params, task.inputs).message(str(error))
+        details = error.details if failure == str(error) else error.details or str(error)
+        return task.name, Computed(None, failure=failure, trace=details)
     except repeats.WorkersDied:
         return task.name, _DIED
     except MachineError:

@@ -12,6 +12,7 @@ from reaudit.errors import InputError, unknown
 from reaudit.findings.project import Project, read_project
 from reaudit.loading.files import UNKNOWN, Files, file_id, spoken
 from reaudit.report.wiki import Wiki
+from reaudit.results.privacy import without_selected_values
 from reaudit.results.records import Record
 from reaudit.runner.build import Build, generated_names, is_intact, read_build
 from reaudit.runner.cache import software
@@ -196,7 +197,8 @@ class Session:
         problem: str | None
         if record is None or record.key is None:
             problem = (record and record.problem) or f"The analysis {name} has not been run."
-            record = Record(params.kind, params=params.model_dump(mode="json", by_alias=True))
+            written = params.model_dump(mode="json", by_alias=True)
+            record = Record(params.kind, params=without_selected_values(written))
         elif name in self.edited:
             problem = f"The result of {name} was edited by hand in build/, so it cannot be trusted."
         elif disputed:

@@ -21,7 +21,7 @@ def chart_spec(record: Record, part: Mapping[str, Any], labels: Mapping[str, str
 
     `part` is the piece of prose that asks for it, and may name a figure, its choices and a title.
     """
-    if record.key is None:
+    if record.key is None or record.is_withheld:
         return None
     drawer = kind(record.kind)
     if "figure" in part:
