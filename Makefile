@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST_TESTS := tests/readers tests/cli/test_retract.py tests/runner/test_cluster.py \
+	tests/runner/test_released.py tests/runner/test_reruns.py tests/site/test_plugin.py \
+	-k 'not every_finding'
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: site serve test lint benchmark
+.PHONY: site serve test lint lowest benchmark
 
 site: .venv/installed
 	$(BIN)/mkdocs build --strict
@@ -18,6 +21,17 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Some of the tests, on the lowest version that pyproject.toml allows of each dependency.
+lowest: .tools/lowest/installed
+	.tools/lowest/bin/python -m pytest -n 2 -p no:cacheprovider $(LOWEST_TESTS)
+
+.tools/lowest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	sed -nE 's/^[^"#]*"([a-z0-9.-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' $< > $(@D)/versions.txt
+	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/versions.txt \
+		--editable ".[anndata,biom,dask,editions,excel,parquet]" hypothesis pytest pytest-xdist
+	touch $@
 
 benchmark: .venv/installed .tools/r
 	$(BIN)/python -m tests.benchmarks $(ONLY)

@@ -222,7 +222,7 @@ def test_a_new_clone_counts_what_it_lacks_and_may_forget_the_glob(mice, caplog):
         mice.root / "data", reader.root / "data", ignore=lambda *_: ["cage-a.counts.tsv"]
     )
     assert reader.claims()["c"]["text"] == "18 mice"
-    assert "data/*.counts.tsv lacks 1 of the files" in caplog.text
+    assert "lacks 1 of the files of data/*.counts.tsv" in caplog.text
     reader.cli("run", "--forget", "data/*.counts.tsv")
     assert reader.claims()["c"]["text"] == "12 mice"
 

@@ -135,16 +135,16 @@ def _outside_code_blocks(text: str) -> Iterator[tuple[int, int]]:
 def _link(project: Project, finding: Finding, name: str, label: str | None) -> Part:
     qualified = name if "/" in name else f"{finding.id}/{name}"
     for section in SECTIONS:
-        if qualified in project.ids(section):
-            project.resolve(finding, name, section)
-            return {"link": qualified, "section": section, "label": label or name}
+        if qualified in project.ids(section) or qualified in project.renames[section]:
+            [target] = project.resolve(finding, name, section)
+            return {"link": target, "section": section, "label": label or name}
     owner, _, own = qualified.partition("/")
     if owner in project.findings and own in project.findings[owner].front.claims:
         first = project.resolve(finding, name, "claims")[0]
         return {"link": first, "section": "claims", "label": label or name}
-    if other := project.findings.get(name):
+    if other := project.findings.get(project.renames["findings"].get(name, name)):
         require_published(finding, other)
-        return {"link": name, "section": None, "label": label or other.title}
+        return {"link": other.id, "section": None, "label": label or other.title}
     ids = [i.removeprefix(f"{finding.id}/") for section in SECTIONS for i in project.ids(section)]
     raise InputError(unknown("link target", name, [*ids, *project.findings]))
 

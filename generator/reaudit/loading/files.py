@@ -46,17 +46,23 @@ class Files:
     """`recorded` gives the files, with hashes, that each path or glob matched in the last run.
 
     A recorded file that a glob no longer matches is still part of it, until `forget` names the
-    file or the glob. `missing` and `forgotten` collect such files, and the names that were used.
+    file or the glob. `forgotten` collects the names that did, and `missing` has a sentence for the
+    terminal on each path or glob whose files are not all here.
     """
 
     root: Path
     recorded: Mapping[str, Mapping[str, str]]
     forget: Collection[str] = ()
-    missing: dict[str, list[DataFile]] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
     forgotten: set[str] = field(default_factory=set)
     _found: dict[Pin | Pattern, list[DataFile]] = field(default_factory=dict)
     _stamps: dict[Path, str] = field(default_factory=dict)
     _settled: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> Collection[Pin | Pattern]:
+        """All that have been looked for."""
+        return self._found.keys()
 
     def find(self, source: Pin | Pattern) -> list[DataFile]:
         if source not in self._found:
@@ -73,8 +79,8 @@ class Files:
 
     def require_unchanged(self) -> None:
         """Refuse data that was rewritten after it was hashed: its results would get the wrong key."""
-        for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp:
+        for path, seen in self._stamps.items():
+            if stamp(path) != seen:
                 raise InputError("this changed during the run; run again", where=self._name(path))
 
     def remember(self, local: Path) -> None:
@@ -115,10 +121,16 @@ class Files:
         ]
         if found:
             absent = [file for file in absent if not self._is_forgotten(file, pattern)]
-            self.missing |= {pattern.path: absent} if absent else {}
         if not found and not absent:
             advice = self._advice(self.root / _expanded(pattern))
             raise InputError(f'no file matches "{pattern.path}"; {advice}')
+        if lacking := [file for file in found + absent if file.path is None]:
+            way_out = f"; to do without, run `reaudit run --forget '{pattern.path}'`"
+            self.missing.append(
+                f"This machine lacks {spoken(lacking, pattern.path)}, so the recorded results stand"
+                + way_out * bool(found and absent)
+                + "."
+            )
         return found + absent
 
     def _is_forgotten(self, file: DataFile, pattern: Pattern) -> bool:
@@ -132,7 +144,7 @@ class Files:
 
     def _hash(self, path: Path, expected: str | None) -> str:
         """Git may change a text file's line ends on checkout, which leaves it the same file."""
-        stamp = self._stamps.setdefault(path, _stamp(path))
+        seen = self._stamps.setdefault(path, stamp(path))
         # Some file systems keep times to two seconds, so a fresh file can change and keep its stamp.
         settled = time.time() - path.stat().st_ctime > 2
 
@@ -142,10 +154,10 @@ class Files:
                 self._settled[key] = sha256
             return sha256
 
-        actual = kept(stamp, lambda: _lfs_hash(path) or file_hash(path))
+        actual = kept(seen, lambda: _lfs_hash(path) or file_hash(path))
         if expected not in (None, UNKNOWN, actual) and b"\0" not in _start(path):
             for ending in (b"\n", b"\r\n"):
-                if kept(f"{stamp} {ending.hex()}", partial(_hash_as, path, ending)) == expected:
+                if kept(f"{seen} {ending.hex()}", partial(_hash_as, path, ending)) == expected:
                     return expected
         return actual
 
@@ -231,7 +243,7 @@ def _is_data(path: Path) -> bool:
     return path.is_file() and not path.name.startswith("~$")
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
     """Changes whenever the file does. Copying can preserve the modification time, but not ctime."""
     status = path.stat()
     return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -191,4 +191,10 @@ def stale_files(folder: Path, build: Build, earlier: Collection[str]) -> list[st
 def _leftovers(folder: Path, earlier: Collection[str], contents: Collection[str]) -> list[str]:
     """Names are compared as the folder lists them, so a stored name cannot lead outside it."""
     present = {path.relative_to(folder).as_posix() for path in folder.glob("*/*") if path.is_file()}
-    return sorted(present.intersection(earlier).difference(contents))
+    # Where the file system ignores case, a name that changed only in case is still the same file.
+    kept = {name.lower(): folder / name for name in contents if (folder / name).exists()}
+    return sorted(
+        name
+        for name in present.intersection(earlier).difference(contents)
+        if name.lower() not in kept or not kept[name.lower()].samefile(folder / name)
+    )

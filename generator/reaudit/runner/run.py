@@ -55,7 +55,7 @@ def run(
     with _alone(local):
         session = open_session(root, forget)
         session.require_claims_kept(forget)
-        for sentence in session.missing_files():
+        for sentence in session.files.missing:
             note(sentence)
         edited, session = session.edited, session.with_history()
         session.require_results_kept(forget)

@@ -1,6 +1,6 @@
 """A project set against its `build/`: what is current, and what a run would write."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from typing import Any, Self
 from reaudit.audit.documents import FORMAT, Document, audit
 from reaudit.errors import InputError, unknown
 from reaudit.findings.project import Project, read_project
-from reaudit.loading.files import UNKNOWN, Files, file_id, spoken
+from reaudit.loading.files import UNKNOWN, Files, file_id
 from reaudit.report.wiki import Wiki
 from reaudit.results.privacy import without_selected_values
 from reaudit.results.records import Record
@@ -72,12 +72,15 @@ class Session:
         return replace(self, results=self.results | found, edited=self.edited - found.keys())
 
     def build(self, documents: dict[str, Document], fresh: Collection[str] = ()) -> Build:
-        """Add the provenance. Only the analyses in `fresh` were made by this machine's software."""
+        return Build(documents, self.provenance(fresh))
+
+    def provenance(self, fresh: Collection[str] = ()) -> dict[str, dict[str, Any]]:
+        """By finding. Only the analyses in `fresh` were made by this machine's software."""
         provenance = {}
-        for finding, document in documents.items():
+        for finding in self.project.findings:
             entries = {}
             files: dict[str, dict[str, str]] = {}
-            for own in document["analyses"]:
+            for own in self.project.findings[finding].front.analyses:
                 step = self.steps[name := f"{finding}/{own}"]
                 files |= {
                     source: {file.stored_name: file.sha256 for file in found}
@@ -95,7 +98,7 @@ class Session:
                 elif origin := self.origin(name):
                     entries[own] = origin
             provenance[finding] = {"format": FORMAT, "analyses": entries, "files": files}
-        return Build(documents, provenance)
+        return provenance
 
     def origin(self, name: str) -> dict[str, Any]:
         """A stored result's provenance. The first release named a glob's files there; this does not."""
@@ -116,14 +119,6 @@ class Session:
             if self.records[name].key == self.steps[name].key != self.origin(name).get("key")
         }
 
-    def missing_files(self) -> Iterator[str]:
-        """A sentence for each glob that matches only some of its files."""
-        for source, files in self.files.missing.items():
-            yield (
-                f"{source} lacks {spoken(files, 'the last run')}, so its results stay as recorded. "
-                f"To do without what is missing, run `reaudit run --forget '{source}'`"
-            )
-
     def dropped_claims(self) -> list[str]:
         """Claims that were committed and are still in `build/`, but are now deleted or in a draft."""
         return [name for name in self._gone_claims if self.published.claim(name)]
@@ -132,10 +127,7 @@ class Session:
         gone = {*self._gone_claims, *self._gone_results}
         known = {*gone, *(name.partition("/")[0] for name in gone), *self.files.forgotten}
         for name in set(forget) - known:
-            choices = [*gone, *self.files.missing]
-            raise InputError(
-                "--forget: " + unknown("deleted claim, analysis or file", name, choices)
-            )
+            raise InputError("--forget: " + unknown("deleted claim, analysis or file", name, gone))
         for claim in self.dropped_claims():
             finding = claim.partition("/")[0]
             if claim not in forget and finding not in forget:

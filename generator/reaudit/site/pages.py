@@ -1,6 +1,7 @@
 """The site's source: pages and assets that any builder can take."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from html import escape
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reaudit.project.history import read_history
+from reaudit.report.renames import stored_renames
 from reaudit.report.wiki import Wiki, qualifiers
 from reaudit.runner.cache import local_folder
 from reaudit.site.addresses import (
@@ -107,6 +109,12 @@ def make_site(
     for finding in sorted(wiki.documents):
         path = finding_page(finding)
         pages[path] = page(path, "finding", view.registers.title(finding), id=finding)
+    for finding, moves in _moves(wiki).items():
+        path = finding_page(finding)
+        if path in pages:
+            pages[path].blocks.extend(page(path, "moved", None, moves=moves).blocks)
+        else:
+            pages[path] = replace(page(path, "moved", "Moved", moves=moves), searched=False)
     lookup = make_lookup(view)
     for name, title in REGISTERS.items():
         path = register_page(name)
@@ -123,6 +131,18 @@ def make_site(
     for file in (Path(__file__).parent / "assets").iterdir():
         assets[f"{ASSETS}/{file.name}"] = file.read_bytes()
     return Site(pages, overview, assets, _sections(view), view.linked)
+
+
+def _moves(wiki: Wiki) -> dict[str, list[tuple[str | None, str, str]]]:
+    """By the finding that an old link leads to: the section, old name and new name of what moved."""
+    moves = defaultdict(list)
+    # On a file system that ignores case, a page under the old name would overwrite the new one.
+    taken = {finding.lower() for finding in wiki.documents}
+    for section, renames in stored_renames(wiki.documents.values()).items():
+        for old, new in renames.items():
+            if (finding := old.partition("/")[0]) in wiki.documents or finding.lower() not in taken:
+                moves[finding].append((None if section == "findings" else section, old, new))
+    return moves
 
 
 def _sections(view: View) -> list[dict[str, Any]]:

@@ -30,16 +30,19 @@ log = get_plugin_logger("reaudit")
 
 # HTML blocks bypass the Markdown parser, and unsearched ones the indexer too, which is most of a build.
 _SLOT = re.compile(r'<div data-ra-slot="(\d+)"></div>')
-_NOTICE = Markup('<div class="ra-notice ra-{}" role="alert"><strong>{}</strong><pre>{}</pre></div>')
+_NOTICE = Markup('<div class="ra-notice ra-{}" role="alert">{}</div>')
+_MESSAGE = Markup("<strong>{}</strong><pre>{}</pre>")
+# In the site's folder. A rebuild leaves hidden files there alone.
+_PROGRESS = ".reaudit-progress"
+_PROGRESS_LINE = Markup('<div data-progress="../../{}" aria-live="off"></div>').format(_PROGRESS)
 _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
 
 
 class ReauditPlugin(BasePlugin):
     command = "build"
     preview: Preview | None = None
-    server: LiveReloadServer | None = None
     site: Site | None = None
-    notice = ""
+    notices: list[tuple[str, Markup]]
     pages: dict[str, blocks.Page]
     home: str
 
@@ -66,6 +69,7 @@ class ReauditPlugin(BasePlugin):
             Path(config.config_file_path).resolve().parent,
             Addresses(config.use_directory_urls),
         )
+        self.notices = []
         read = self._previewed if self.command == "serve" else _built
         self.site = site = read(root, urls)
         own = [file.src_uri for file in files.documentation_pages()]
@@ -80,9 +84,15 @@ class ReauditPlugin(BasePlugin):
                 File.generated(config, path, content=content, inclusion=InclusionLevel.NOT_IN_NAV)
             )
         config.nav = site.navigation(config.nav, own)
-        for target, source in site.linked.items():
-            if not files.get_file_from_path(target):
-                log.warning(f"{source} links to {target}, which is not in the site")
+        dead = [
+            f"{source} links to {target}, which is not in the site"
+            for target, source in site.linked.items()
+            if not files.get_file_from_path(target)
+        ]
+        for line in dead:
+            log.warning(line)
+        if dead and self.preview:
+            self._notify("provisional", "A link or a picture leads nowhere.", "\n".join(dead))
 
     def on_env(self, env: Environment, /, **_: Any) -> None:
         # Or else every rebuild compiles the theme again.
@@ -105,52 +115,48 @@ class ReauditPlugin(BasePlugin):
     def on_page_context(self, context: Any, /, *, page: Page, **_: Any) -> None:
         if generated := self.pages.get(page.file.src_uri):
             page.content = _filled(page.content or "", generated, "unsearched")
-        page.content = self.notice + (page.content or "")
+        if self.notices:
+            messages = Markup().join(message for _, message in self.notices)
+            page.content = str(_NOTICE.format(self.notices[0][0], messages)) + (page.content or "")
 
-    def on_post_build(self, **_: Any) -> None:
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
         if self.preview:
-            self.preview.catch_up()
-            self._watch()
+            self.preview.catch_up(Path(config.site_dir) / _PROGRESS)
 
     def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
-        self.server = server
         if self.preview:
-            # Never build/: each run may write there, which would start another.
             server.watch(str(self.preview.root / "findings"))
-            self.preview.signal.mkdir(exist_ok=True)
             server.watch(str(self.preview.signal))
-            self._watch()
+            self.preview.watch()
 
     def on_shutdown(self) -> None:
         if self.preview:
             self.preview.stop()
 
-    def _watch(self) -> None:
-        if self.server and self.preview:
-            for path in set(self.preview.watched()):
-                self.server.watch(str(path), recursive=False)
+    def _notify(self, colour: str, heading: str, text: str, more: str = "") -> None:
+        """Add to the banner, which takes the colour of the first status given."""
+        self.notices.append((colour, _MESSAGE.format(heading, text) + more))
 
     def _previewed(self, root: Path, urls: Addresses) -> Site:
         """Whatever goes wrong shows above the last good pages: an exception would hang the server."""
         self.preview = self.preview or Preview(root, log)
-        self.notice = ""
+        shown = None
         try:
-            wiki, recorded, waiting, mistake = self.preview.read()
-            self.site = make_site(root, wiki, recorded, urls, self.preview.figures)
-            if waiting:
-                self.notice = _NOTICE.format(
-                    "unverified", "Computing. This page reloads when it is done.", few(waiting)
-                )
+            shown = self.preview.read()
+            self.site = make_site(root, shown.wiki, shown.recorded, urls, self.preview.figures)
+            mistake = shown.error
         except InputError as error:
             mistake = str(error)
         except Exception:
             mistake = traceback.format_exc()
         if mistake:
             log.error(mistake)
-            self.notice = _NOTICE.format(
-                "compromised", "Fix this to bring the pages up to date.", mistake
-            )
-        self.notice = str(self.notice)
+            self._notify("compromised", "Fix this to bring the pages up to date.", mistake)
+        if shown and shown.waiting:
+            heading = "Computing. This page reloads when it is done."
+            self._notify("unverified", heading, few(shown.waiting), _PROGRESS_LINE)
+        if shown and shown.missing:
+            self._notify("provisional", "Some data is not here.", "\n".join(shown.missing))
         return self.site or make_site(root, Wiki({}), (), urls)
 
 

@@ -200,6 +200,9 @@
   const reveal = (list, name) => list.dispatchEvent(new CustomEvent("ra-reveal", { detail: name }));
   function revealTarget() {
     const target = document.getElementById(location.hash.slice(1));
+    // An old link goes on to what was renamed.
+    const moved = target?.closest("[data-moved]") ?? document.querySelector('[data-moved="page"]');
+    if (moved) return location.replace(moved.querySelector("a").href + (target ? "" : location.hash));
     if (!target?.closest(".ra-hidden")) return;
     reveal(target.closest("[data-list]"), target.closest("[data-text]")?.dataset.text);
     target.scrollIntoView();
@@ -225,9 +228,20 @@
     }
   }
 
+  // Under `mkdocs serve`, a run writes how far it has come.
+  async function showProgress(line) {
+    while (line.isConnected) {
+      line.textContent = await fetch(new URL(line.dataset.progress, assets), { cache: "no-store" }).then(
+        (response) => (response.ok ? response.text() : ""),
+        () => "",
+      );
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
+
   const started = new WeakSet();
   function start() {
-    for (const [selector, setUp] of [["[data-chart]", draw], ["[data-list]", enhance], [".ra-map", trace]]) {
+    for (const [selector, setUp] of [["[data-chart]", draw], ["[data-list]", enhance], [".ra-map", trace], ["[data-progress]", showProgress]]) {
       for (const element of all(selector).filter((element) => !started.has(element))) {
         started.add(element);
         setUp(element);
