@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from reaudit.kinds.base import Inputs, Kind, Upstream
 from reaudit.kinds.base.parameters import Names, validated, with_settings
 from reaudit.results.records import Record
-from reaudit.results.rounding import to_record
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
@@ -72,10 +71,10 @@ class Rerun:
 
 def recorded(params: Kind, inputs: Inputs) -> tuple[Record, Mapping[str, Any]]:
     """Run an analysis, and give its result as it would be stored, with its private part."""
+    from reaudit.kinds.base.publishing import published
+
     result = params.run(inputs)
-    return to_record(
-        params.kind, "rerun", params.model_dump(mode="json", by_alias=True), result
-    ), result.private
+    return published(params, inputs, result, "rerun"), result.private
 
 
 def light(inputs: Inputs, name: str) -> Inputs:

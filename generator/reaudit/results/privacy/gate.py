@@ -53,6 +53,7 @@ class Gate:
             *(p for p, n in result.subjects.items() if too_few(n)),
         ]
         sieve = Sieve(self._people, secrets, small, self.own_work, self.words, record.tables)
+        params = self._masked_params(record.params, sieve)
         values = sieve.values(record.values)
         whole = sieve.stands_on_few((), record.values)
         lineage = record.lineage.to_plain()
@@ -61,7 +62,7 @@ class Gate:
         parts: dict[str, Any] = {
             "values": values,
             "tables": sieve.shown_tables,
-            "params": self._masked_params(record.params, sieve),
+            "params": params,
             "lineage": lineage | _mapped(named, sieve.text),
             "figures": {} if whole else sieve.figures(record.figures),
             "points": points,

@@ -93,7 +93,8 @@ class Secrets:
             return True
         if is_number(label):
             in_a_number = before == "." or re.match(r"[.,]\d", text[end : end + 2])
-            return numbers and label in self.ids and len(label) > 2 and not in_a_number
+            is_id = label in self.ids and (numbers or label in self._marked)
+            return is_id and len(label) > 2 and not in_a_number
         word = text[:start].rpartition(" ")[2] + label + text[end:].partition(" ")[0]
         plain_word = label.casefold() in ENGLISH_STOP_WORDS or len(label) < 2
         return not plain_word and word.strip('",.;:()') not in self.public

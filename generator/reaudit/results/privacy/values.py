@@ -77,9 +77,7 @@ class Sieve:
         return self.secrets.masked(text, numbers=self.own_work)
 
     def _is_small(self, node: Any, labels: tuple[Label, ...]) -> bool:
-        return isinstance(node, dict | list) and (
-            self._counts_few(node) or self._held_by_few(labels)
-        )
+        return _has_statistics(node) and (self._counts_few(node) or self._held_by_few(labels))
 
     def _counts_few(self, node: Any) -> bool:
         names = (*_COUNTS, *_COUNTS_IN_OWN_WORK) if self.own_work else _COUNTS
@@ -213,6 +211,15 @@ def _first_words(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     columns = ([row.get(name) for row in rows] for name in rows[0])
     worded = [column for column in columns if all(isinstance(cell, str) for cell in column)]
     return [str(cell) for cell in max(worded, key=lambda column: len(set(column)), default=[])]
+
+
+def _has_statistics(node: Any) -> bool:
+    """Whether a dict or a list holds a number other than a size. A rerun's result may hold none."""
+    if isinstance(node, dict):
+        node = [part for key, part in node.items() if key not in (*_SIZES, *_PARTS_OF_SIZES)]
+    return isinstance(node, list) and any(
+        type(part) in (int, float) or _has_statistics(part) for part in node
+    )
 
 
 def _is_empty(node: Any) -> bool:
