@@ -60,6 +60,7 @@ ANALYSES = {
     "itself": f"{DIAGNOSE}, data: genes, validate_on: genes",
     "disjoint": f"{DIAGNOSE}, data: first, validate_on: third, features: [species_01, species_02], chosen_from: early",
     "retested": f"{DIAGNOSE}, data: third, features: species_01, chosen_from: early",
+    "lopsided": f"{PREDICT}, data: first, case: {{diagnosis: case, study: study_1}}, control: {{diagnosis: control}}",
     "published": f"{DIAGNOSE}, data: first, features: species_01, chosen_from: external",
     "defined": f"{PREDICT}, data: marked, label: kit",
     "vouched": f"{PREDICT}, data: marked, label: kit, label_from: external",
@@ -159,9 +160,8 @@ CORPUS = {
             "repeated.naive.auc > 0",
             "repeated.naive.accuracy > 0",
             "blocked.naive.auc > 0",
-            "blocked_sets.p < 2",
         ],
-        ["repeated.auc > 0", "blocked.auc > 0", "named_sets.p < 2", "plain.naive.auc > 0"],
+        ["repeated.auc > 0", "blocked.auc > 0", "blocked_sets.p < 2", "plain.naive.auc > 0"],
     ),
     "study-confounded": (
         [
@@ -182,8 +182,13 @@ CORPUS = {
         ["ten.auc > 0", "timing.n_innate >= 0"],
     ),
     "single-study": (
-        ["retested.auc > 0", "disjoint.validation.auc > 0"],
-        ["published.auc > 0", "plain.validation.auc > 0"],
+        ["lopsided.auc > 0"],
+        [
+            "retested.auc > 0",
+            "disjoint.validation.auc > 0",
+            "published.auc > 0",
+            "plain.validation.auc > 0",
+        ],
     ),
     "same-axis": (
         ["inherited.priors.a.mean < 99", "inherited.estimate.y < 99"],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reaudit.methods.design.alignment import align
-from reaudit.methods.prediction.cohort import cohort_of
+from reaudit.methods.prediction.examples import examples_of
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.prediction.pathways import pathway_selection
 from reaudit.methods.prediction.validation import classifier
@@ -82,7 +82,7 @@ def rule_row(name, world, define=None):
             data = simulate_predictors(subjects=subjects, features=50, seed=seed, **world)
             for table in (data.table, np.exp(data.table)):
                 label = define(table) if define else data.metadata["diagnosis"]
-                cohort = cohort_of(align(table), None, None, label, "none")
+                cohort = examples_of(align(table), "none", label=label)
                 flagged.append(label_rule(cohort, np.arange(50)) is not None)
         row[f"{subjects} subjects"] = f"{np.mean(flagged):.0%}"
     return row

@@ -24,8 +24,8 @@ from reaudit.data.dataset import Dataset
 from reaudit.methods import simulate_cohorts
 from reaudit.methods.community.batches import batch_effects
 from reaudit.methods.design.alignment import align
-from reaudit.methods.prediction.cohort import cohort_of
 from reaudit.methods.prediction.empties import empty_features
+from reaudit.methods.prediction.examples import examples_of
 from reaudit.methods.prediction.logistic import C_GRID, INNER_FOLDS
 from reaudit.methods.prediction.pathways import pathway_selection
 from reaudit.methods.prediction.priors import prior_reuse
@@ -84,12 +84,12 @@ def ours(job, size, options):
         more = {"sets": sets_of(data.table.columns)} if job == "pathway_selection" else {}
         more |= {} if warming else options
         seconds, found = timed(method, data.table, data.metadata, **arms, **data.design, **more)
-    return seconds, found.cohort.values.shape, getattr(found, "auc", None)
+    return seconds, found.examples.values.shape, getattr(found, "auc", None)
 
 
 def prepared(size):
     data, arms = load(size)
-    cohort = cohort_of(align(data.table, data.metadata, **data.design), **arms)
+    cohort = examples_of(align(data.table, data.metadata, **data.design), **arms)
     return cohort.means(cohort.scaled), cohort
 
 

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError, listed, under
-from reaudit.kinds.base import Inputs, OnData, prediction
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.columns import NAIVE, scale_decision, scaling
 from reaudit.kinds.base.contrast_facts import grouped
+from reaudit.kinds.base.designed import OfGroups, OnOutcome, Tested
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
-from reaudit.kinds.base.parameters import DatasetName, Seed, Selector, Several
-from reaudit.kinds.base.prediction import NAIVE, Scale
+from reaudit.kinds.base.parameters import DatasetName, Seed, Several
+from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
 from reaudit.kinds.base.selection import Features, FeaturesOrigin, chosen, require_origin, validated
+from reaudit.kinds.base.support import pooled_facts, support_facts
+from reaudit.kinds.ecotypes import EcotypesName
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.selection import ChosenWithOutcome, LabelDefined
@@ -32,13 +37,11 @@ _NAIVE_SCORES = [("naive", "auc"), ("naive", "accuracy")]
 _IN_FOLDS = "inside each training set"
 
 
-class Classifier(OnData):
+class Classifier(OnOutcome):
     """Estimate how well the features predict the class of subjects that the model has not seen."""
 
-    case: Selector | None = Field(None, description="Selects the cases.")
-    control: Selector | None = Field(None, description="Selects the controls.")
     label: Groups | None = Field(
-        None, description="In their place: a metadata column, or an `ecotypes` analysis."
+        None, description="As `outcome`: a metadata column, or an `ecotypes` analysis."
     )
     label_from: Several[str] = Field(
         [],
@@ -65,6 +68,7 @@ class Classifier(OnData):
     seed: Seed = 0
 
     parallel: ClassVar = True
+    version: ClassVar = 2
     results: ClassVar = {
         "auc": "Over held-out subjects of the same study, with `ci_low`, `ci_high`, `p`, and "
         "`auc_chance` from shuffled labels. With more classes, the mean of each against the rest.",
@@ -83,15 +87,30 @@ class Classifier(OnData):
         "validation": "With `validate_on`: the same scores, `n_subjects`, and `n_matched` features.",
         "naive": "`auc`, `accuracy`, `baseline` and `label_mean_auc` when features are selected on all "
         "the data, and pooled samples are split.",
-        **prediction.COHORT_RESULTS,
+        **DESIGN_RESULTS,
     }
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _one_outcome(self) -> Self:
+        given = [self.case or self.control, self.outcome, self.label]
+        if given.count(None) != 2 or bool(self.case) != bool(self.control):
+            raise InputError("give either `label`, or `outcome`, or both `case` and `control`")
+        if self.covariates:
+            raise InputError(
+                "classifier cannot model covariates; add a factor to the dataset's `study` instead",
+                key=("covariates",),
+            )
         require_origin("features", self.features, self.chosen_from)
-        if self.validate_on and isinstance(self.label, str):
+        if self.validate_on and self._clustering:
             raise InputError("ecotypes label only their own dataset", key=("validate_on",))
         return self
+
+    @property
+    def _clustering(self) -> EcotypesName | None:
+        """The analysis whose groups are the classes, if one is."""
+        if isinstance(self.outcome, OfGroups):
+            return self.outcome.groups
+        return None if isinstance(self.label, Column) else self.label
 
     def run(self, inputs: Inputs) -> Result:
         from reaudit.methods.prediction.scores import Performance
@@ -101,28 +120,15 @@ class Classifier(OnData):
             label = self.label.column
         elif self.label:
             label = resolve_groups(self.label, data, inputs)[0].labels
-        own = {
-            "case",
-            "control",
-            "model",
-            "features",
-            "scale",
-            "cv",
-            "folds",
-            "permutations",
-            "seed",
-        }
+        own = {"model", "features", "scale", "cv", "folds", "permutations", "seed"}
+        arguments = self.design_arguments(data, inputs) | self.model_dump(include=own)
+        del arguments["covariates"]
         found = methods.classifier(
-            data.table,
-            data.metadata,
-            label=label,
-            select=self.select or None,
-            block=data.block,
-            **data.design,
-            **self.model_dump(include=own),
+            data.table, data.metadata, label=label, select=self.select or None, **arguments
         )
-        cohort, used = found.cohort, data.only(found.cohort.data.table.index)
-        values = prediction.plain_fields(found, Performance) | {
+        examples, design = found.examples, found.examples.design
+        used = data.only(design.samples)
+        values = {field.name: getattr(found, field.name) for field in fields(Performance)} | {
             "naive": vars(found.naive),
             "label_mean_auc": found.label_mean_auc,
             "label_is_rule": found.label_rule is not None,
@@ -136,48 +142,48 @@ class Classifier(OnData):
                 "features": found.features,
                 "panel": found.panel,
             }
-            if len(single := cohort.studies[~cohort.mixed]):
-                notes.append(f"One class only, so no AUC, in {listed(single)}.")
+            if len(single := examples.studies[~examples.mixed]):
+                notes.append(
+                    f"One class only, so no AUC, in {listed(single)}. Its subjects train the model."
+                )
         facts = [*self._facts(found, used, inputs), *self._decisions(found)]
         others = [inputs.datasets[self.validate_on]] if self.validate_on else []
         for other in others:
             with under("validate_on"):
                 aliases = {**data.aliases, **other.aliases}
                 tested = found.validate(
-                    other.table, other.metadata, **other.design, block=other.block, aliases=aliases
+                    other.table, other.metadata, **other.declared, aliases=aliases
                 )
-            values["validation"] = {k: v for k, v in vars(tested).items() if k != "cohort"}
-            assert tested.cohort is not None
-            unseen = other.only(tested.cohort.data.table.index)
+            values["validation"] = {k: v for k, v in vars(tested).items() if k != "examples"}
+            assert tested.examples is not None
+            unseen = other.only(tested.examples.design.samples)
             facts.append(validated(_VALIDATION, unseen, used))
-            facts += prediction.cohort_facts(_VALIDATION, tested.cohort)
+            facts += support_facts(tested.examples.design, _VALIDATION, "")
             facts += chosen(_VALIDATION, "The features", self.chosen_from, unseen, inputs)
-            if not tested.cohort.mixed.any():
+            if not tested.examples.mixed.any():
                 notes.append(f"No study in {other.name} holds two classes, so it has no AUC.")
-        return prediction.result_of(
-            cohort,
+        return result_of(
+            design,
             data,
             values,
             _summary(found),
             notes,
             others,
             about=_SOUND,
-            outcome=self._outcome(),
+            outcome=self._outcome(found),
+            tested=Tested(self.features),
             facts=facts,
             tags=dict.fromkeys(("auc", "lowest_auc", "highest_auc"), "score")
             | {"n_reproducing": "discoveries"},
             null=0.5,
         )
 
-    def _outcome(self) -> list[str]:
-        if self.label is None:
-            return sorted({*(self.case or ()), *(self.control or ())})
-        return [self.label.column if isinstance(self.label, Column) else str(self.label)]
+    def _outcome(self, found: validation.Classifier) -> list[str]:
+        assert found.examples.design.outcome is not None
+        return list(found.examples.design.outcome.columns) or [str(self._clustering)]
 
     def _facts(self, found: validation.Classifier, used: Dataset, inputs: Inputs) -> Iterator[Fact]:
-        yield from prediction.pooled_facts(found.cohort)
-        yield from prediction.block_facts([*NAIVE, ("features",), ("panel", "n_reproducing")], used)
-        yield from prediction.cohort_facts(_SOUND, found.cohort)
+        yield from pooled_facts(found.examples.design)
         yield from chosen(_SOUND, "The features", self.chosen_from, used, inputs)
         if self.select and min(self.select) < len(found.predictors):
             yield ChosenWithOutcome(
@@ -190,7 +196,7 @@ class Classifier(OnData):
         if evidence := self._definition(found, used, inputs):
             yield LabelDefined(
                 about=[*_SOUND, *_VALIDATION, *_NAIVE_SCORES],
-                label=f"The label ({', '.join(self._outcome())})",
+                label=f"The label ({', '.join(self._outcome(found))})",
                 inputs="the predictors",
                 evidence=evidence,
                 repair="Predict a label that was measured apart from them, or leave those features out."
@@ -203,12 +209,12 @@ class Classifier(OnData):
         """How the label is known to follow from the predictors."""
         from reaudit.readers.names import match_features
 
-        if isinstance(self.label, str):
-            clustered = resolve_groups(self.label, used, inputs)[1]
+        if source := self._clustering:
+            clustered = resolve_groups(source, used, inputs)[1]
             assert clustered is not None
-            tested = grouped(NAIVE, self.label, "as_given", used, clustered)
+            tested = grouped(NAIVE, source, "as_given", used, clustered)
             if tested.shared_features or tested.same_measurements:
-                return f"{self.label} clustered the same measurements"
+                return f"{source} clustered the same measurements"
         if self.label_from == ["external"]:
             return None
         if shared := match_features(self.label_from, found.predictors, used.aliases):
@@ -216,7 +222,7 @@ class Classifier(OnData):
         return found.label_rule
 
     def _decisions(self, found: validation.Classifier) -> Iterator[Decision]:
-        yield prediction.scale_decision(found.cohort, "each training set")
+        yield scale_decision(found.examples.scale, "each training set")
         if self.select:
             yield Decision(
                 what="Features",
@@ -228,6 +234,27 @@ class Classifier(OnData):
         if self.model == "logistic" and found.folds is not None:
             tuned = ", ".join(map(show, sorted(set(found.folds["c"]))))
             yield Decision(what="Penalty", value=f"C = {tuned}", basis="outcome", detail=_IN_FOLDS)
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        model = {
+            "logistic": "A ridge logistic regression, with its penalty tuned in three inner folds,",
+            "random_forest": "A random forest of 100 trees",
+        }[params["model"]]
+        split = {
+            "kfold": f"{params['folds'] or 5}-fold cross-validation",
+            "leave_one_study_out": "leaving out each study",
+            "leave_one_out": "leaving out each independent unit",
+        }[params["cv"]]
+        steps = "Scaling, feature selection" if params["select"] else "Scaling"
+        return [
+            *scaling(record),
+            f"{model} was assessed by {split}, with subjects and blocks kept whole.",
+            f"{steps} and fitting were done inside each training set, whose classes were rebalanced.",
+            "The AUC compared subjects of the same study. Its p-value and interval came from up to "
+            f"{params['permutations']:,} shuffles of the labels, each of which refitted the model.",
+        ]
 
     @staticmethod
     def chart(record: Record) -> Any:
@@ -272,8 +299,9 @@ def _summary(found: validation.Classifier) -> str:
     usual = f"Common practice would report an AUC of {found.naive.auc:.2f}."
     if found.why_missing:
         return f"There is no sound estimate. {usual}"
+    n_subjects = len(set(found.examples.design.subject))
     return (
-        f"On {len(found.cohort.label):,} held-out subjects the AUC is {found.auc:.2f} (95% interval "
+        f"On {n_subjects:,} held-out subjects the AUC is {found.auc:.2f} (95% interval "
         f"{found.ci_low:.2f} to {found.ci_high:.2f}), where chance is 0.5. Accuracy is "
         f"{found.accuracy:.0%}, against {found.baseline:.0%} for guessing the largest class. {usual}"
     )

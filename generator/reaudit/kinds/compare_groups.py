@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import (
     NAIVE,
-    OnColumns,
     made_from,
     magnitude,
     paths,
     pipelines,
-    pooled,
     predicted,
+    require_one_table,
+    scale_decision,
+    scaling,
 )
-from reaudit.kinds.base.contrast_facts import support_facts
-from reaudit.kinds.base.parameters import Selector
+from reaudit.kinds.base.designed import (
+    OnOutcome,
+    Tested,
+    designed_lineage,
+    family_fact,
+    samples_left_out,
+)
+from reaudit.kinds.base.support import pooled_facts
+from reaudit.methods.association.parameters import Alternative, ColumnScale, ShiftMethod
+from reaudit.methods.parameters import Equivalence
 from reaudit.results.facts import Fact
-from reaudit.results.facts.design import AcrossStudies
 from reaudit.results.facts.genomes import ArmPipelines
 from reaudit.results.facts.selection import LabelDefined
+from reaudit.results.facts.testing import TestedBy
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
@@ -32,72 +42,105 @@ if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
     from reaudit.methods.association.comparison import GroupComparison
 
-_TEST = ("u", "p", "effect", "ci_low", "ci_high", "superiority")
+_SHIFT = ("effect", "ci_low", "ci_high")
+_TWO_ARMS = ("u", "superiority", "n_cases", "n_controls")
 _QUARTILES = ("lower_quartile", "median", "upper_quartile")
-_SOUND = paths(*_TEST, "p_equivalence")
+_SOUND = paths(*_SHIFT, "u", "superiority", "p", "p_equivalence", "levels")
 _MEDIANS = [("groups", "*", name) for name in _QUARTILES]
 
 
-class CompareGroups(OnColumns):
-    """Compare one column between two groups, by a Mann-Whitney test on subjects within studies."""
+class CompareGroups(OnOutcome):
+    """Compare one column between groups, or along a continuous outcome, by ranks or by means."""
 
     value: str = Field(description="A numeric column of the table or the metadata.")
-    case: Selector = Field(description="Selects the first group.")
-    control: Selector = Field(description="Selects the second.")
-    alternative: Literal["two-sided", "greater", "less"] = Field(
-        "two-sided", description="`greater` asks whether cases are higher."
-    )
-    equivalence: float | None = Field(
-        None, gt=0, description="Test that the shift is within ± this."
-    )
+    method: ShiftMethod = "ranks"
+    alternative: Alternative = "two-sided"
+    equivalence: Equivalence = None
+    scale: ColumnScale = None
 
+    version: ClassVar = 2
     results: ClassVar = {
-        "u": "The pairs in which the case is higher; with `p`.",
-        "effect": "The median of case minus control, with `ci_low` and `ci_high`.",
+        "effect": "Case minus control, or the slope on a continuous outcome, with `ci_low`, `ci_high` "
+        "and `p`. By ranks it is the median of the differences.",
+        "levels": "With several levels, each against the reference: `effect`, its interval, `p`, `q` "
+        "and `call`. `p` at the top is then the overall test.",
+        "u": "The pairs of a case and a control in which the case is higher.",
         "superiority": "The chance that a case exceeds a control; 0.5 with no difference.",
         "p_equivalence": "Given a bound: small where the shift is shown to lie within it.",
-        "n_cases": "Subjects compared; and `n_controls`.",
-        "groups": "For `case` and `control`: `n`, `n_missing`, the `median` and the quartiles.",
+        "n_subjects": "Subjects compared; with two arms also `n_cases` and `n_controls`.",
+        "groups": "Per arm, or per quarter of a continuous outcome: `n`, `n_missing`, the `median` "
+        "and the quartiles.",
         "design": "Subjects per study and arm, and whether the study is `used`.",
-        "naive": "`u`, `p`, `n_cases` and `n_controls` over pooled samples.",
+        "naive": "`p` over pooled samples; with two arms also `u`, `n_cases` and `n_controls`.",
         "left_out": "Dropped samples, by reason.",
     }
 
     def run(self, inputs: Inputs) -> Result:
         data = self.dataset(inputs)
-        found = methods.compare_groups(**self.arguments(data))
-        names = (*_TEST, "n_cases", "n_controls", "groups", "design")
+        require_one_table(data)
+        own = self.model_dump(include={"value", "method", "alternative", "equivalence", "scale"})
+        found = methods.compare_groups(
+            data.table, data.metadata, **self.design_arguments(data, inputs), **own
+        )
+        design = found.study_design
+        assert design.outcome is not None
+        form = design.outcome.form
+        names = ["p", "groups", "design"]
+        if form != "categorical":
+            names += [*_SHIFT, "p_equivalence"] if self.equivalence else _SHIFT
+        if form == "binary":
+            names += _TWO_ARMS
         values = {name: getattr(found, name) for name in names} | {
-            "naive": vars(found.naive),
-            "left_out": left_out(data.left_out, found.left_out),
+            "n_subjects": design.n_subjects,
+            "naive": vars(found.naive) if form == "binary" else {"p": found.naive.p},
+            "left_out": samples_left_out(design, data),
         }
-        if self.equivalence:
-            values["p_equivalence"] = found.p_equivalence
-        notes = [] if found.n_cases else ["No study holds subjects of both groups."]
-        summary = (
-            f"In {self.value}, {found.n_cases:,} cases differ from {found.n_controls:,} controls by "
-            f"{show(found.effect)}, with U = {found.u:,.10g} and p = {show(found.p, p=True)}."
-            if found.n_cases
-            else "There is no sound estimate."
+        if found.levels:
+            values["levels"] = found.levels.table
+        lineage = designed_lineage(
+            design,
+            data,
+            about=[*_SOUND, *_MEDIANS],
+            facts=list(self._facts(found, data.only(design.samples))),
+            tested=Tested(values=found.values.to_frame(), p=found.p),
         )
-        used = data.only(found.arms.index)
-        lineage = lineage_of(
-            used, outcome=sorted({*self.case, *self.control}), facts=list(self._facts(found, used))
+        notes = [] if design.used.any() else ["No study holds subjects of both groups."]
+        if design.used.any() and math.isnan(found.p):
+            notes.append("The covariates determine the outcome, or leave too few subjects.")
+        private = {"samples": list(design.samples)}
+        return Result(values, lineage, self._summary(found), notes, private)
+
+    def _summary(self, found: GroupComparison) -> str:
+        if math.isnan(found.p):
+            return "There is no sound estimate."
+        value = f"the change of {self.value}" if self.change else self.value
+        p, n = f"p = {show(found.p, p=True)}", found.study_design.n_subjects
+        if found.levels:
+            return f"In {value}, the overall test of the levels, on {n:,} subjects, gives {p}."
+        if found.n_cases is None:
+            return f"Over {n:,} subjects, the slope of {value} is {show(found.effect)}, with {p}."
+        return (
+            f"In {value}, {found.n_cases:,} cases differ from {found.n_controls:,} controls by "
+            f"{show(found.effect)}, with {p}."
         )
-        return Result(values, lineage, summary, notes, {"samples": list(found.arms.index)})
 
     def _facts(self, found: GroupComparison, data: Dataset) -> Iterator[Fact]:
-        every, selecting = [*_SOUND, *_MEDIANS, *NAIVE], sorted({*self.case, *self.control})
-        yield pooled(data)
-        cases, controls = (found.design[arm].tolist() for arm in ("n_cases", "n_controls"))
-        mixed = [*NAIVE, *([] if found.n_cases else _SOUND)]
-        yield AcrossStudies(about=mixed, cases=cases, controls=controls)
-        yield from support_facts(_SOUND, found.design, studies=bool(data.study))
-        yield from predicted(every, data, [self.value, *selecting])
+        every, design = [*_SOUND, *_MEDIANS, *NAIVE], found.study_design
+        yield from pooled_facts(design)
+        yield TestedBy(about=_MEDIANS, row=())
+        if found.levels:
+            yield family_fact([("levels",)], found.levels)
+        if found.scale != "none":
+            yield scale_decision(found.scale)
+        yield from predicted(every, data, [self.value])
         yield magnitude([("effect",), *_MEDIANS], data)
-        arms = [pipelines(data.keep(found.arms == arm, "")) for arm in ("case", "control")]
-        if any(arms):
-            yield ArmPipelines(about=every, cases=arms[0], controls=arms[1])
+        if design.outcome is not None and design.outcome.form == "binary":
+            arms = [pipelines(data.keep(design.outcome.values == arm, "")) for arm in (1, 0)]
+            if any(arms):
+                yield ArmPipelines(about=every, cases=arms[0], controls=arms[1])
+        if not (self.case and self.control):
+            return
+        selecting = sorted({*self.case, *self.control})
         # A condition that both arms share is a filter, and defines neither.
         parting = [name for name in selecting if self.case.get(name) != self.control.get(name)]
         if shared := sorted(made_from(data, parting) & made_from(data, [self.value])):
@@ -110,6 +153,27 @@ class CompareGroups(OnColumns):
             )
 
     @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        test = {
+            "ranks": "on its ranks within strata, or its signed ranks in pairs; the effect was the "
+            "Hodges-Lehmann shift",
+            "linear": "by least squares, with the larger of the usual and the robust (HC2) variance",
+        }[params.get("method", "ranks")]
+        sentences = [*scaling(record), f"The column {params['value']} was tested {test}."]
+        if params["alternative"] != "two-sided":
+            sentences.append(f"The test was one-sided ({params['alternative']}).")
+        if "levels" in record.values:
+            sentences.append(
+                "Levels were compared with the reference under the Benjamini-Hochberg correction."
+            )
+        if params["equivalence"]:
+            sentences.append(
+                f"Two one-sided tests assessed equivalence within ±{params['equivalence']:g}."
+            )
+        return sentences
+
+    @staticmethod
     def chart(record: Record) -> Any:
         from reaudit.kinds.base import charts
         from reaudit.kinds.base.effects import beside, quartiles
@@ -117,10 +181,17 @@ class CompareGroups(OnColumns):
         values, name = record.values, record.params["value"]
         arms = []
         for row in record.rows("groups"):
-            conditions = list(record.params[row["arm"]].values())
+            conditions = (
+                list((record.params.get(row["arm"]) or {}).values())
+                if record.params["case"]
+                else []
+            )
             named = f": {', '.join(conditions)}" if {*map(type, conditions)} == {str} else ""
-            arms.append((f"{row['arm'].title()}{named} ({row['n']:,})", row))
-        shift: list[Any] = [("Case minus control", values, {})]
+            arm = row["arm"].title() if conditions else row["arm"]
+            arms.append((f"{arm}{named} ({row.get('n_subjects') or row['n'] or 0:,})", row))
+        shift: list[Any] = [(row["level"], row, {}) for row in record.rows("levels")]
+        if "effect" in values:
+            shift = [("Case minus control" if "n_cases" in values else "Slope", values, {})]
         return charts.stacked(
             quartiles(arms, name),
             beside(shift, "effect", "The shift", f"{name}, with 95% interval"),

@@ -7,8 +7,11 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, OnData, prediction
-from reaudit.kinds.base.parameters import DatasetName, Selector
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.designed import OnOutcome, family_fact
+from reaudit.kinds.base.parameters import DatasetName
+from reaudit.kinds.base.scaled import DESIGN_RESULTS, result_of
+from reaudit.methods.parameters import Alpha
 from reaudit.results.facts.decisions import Basis, Decision
 from reaudit.results.facts.prediction import LabelsInTransform
 from reaudit.results.records import Record, Result
@@ -23,16 +26,15 @@ _CAUSES = {
 }
 
 
-class EmptyFeatures(OnData):
+class EmptyFeatures(OnOutcome):
     """Explain why features that are zero in the raw data differ between the arms once transformed."""
 
-    case: Selector = Field(description="Selects the cases.")
-    control: Selector = Field(description="Selects the controls.")
     transformed: DatasetName | None = Field(
         None, description="The same samples after your pipeline. By default the transform is CLR."
     )
-    alpha: float = Field(0.05, ge=1e-4, lt=1, description="The false discovery rate.")
+    alpha: Alpha = 0.05
 
+    version: ClassVar = 2
     results: ClassVar = {
         "n_empty": "Features that are zero in every sample. CLR adds one if there is none.",
         "n_significant": "Those that differ between the arms once transformed.",
@@ -41,7 +43,7 @@ class EmptyFeatures(OnData):
         "features": "Per empty feature: `effect`, `ci_low`, `ci_high`, `p`, `q`, `call`; the `cause`; "
         "`geometric_r2`, the share of it that the geometric mean explains; and with `transformed`, "
         "`p_labels`.",
-        **prediction.COHORT_RESULTS,
+        **DESIGN_RESULTS,
     }
 
     def run(self, inputs: Inputs) -> Result:
@@ -51,8 +53,8 @@ class EmptyFeatures(OnData):
             data.table,
             data.metadata,
             transformed=others[0].table if others else None,
-            **data.design,
-            **self.model_dump(include={"case", "control", "alpha"}),
+            **self.design_arguments(data, inputs),
+            alpha=self.alpha,
         )
         features = found.features
         counts = {name: (features["cause"] == cause).sum() for cause, (name, _) in _CAUSES.items()}
@@ -63,8 +65,7 @@ class EmptyFeatures(OnData):
             "estimated" if counts["n_other_samples"] + counts["n_unexplained"] else "fixed"
         )
         facts = [
-            *prediction.cohort_facts(_ASSOCIATION, found.cohort),
-            *prediction.block_facts(_ASSOCIATION, data.only(found.cohort.data.table.index)),
+            family_fact([("features",)], found.family),
             LabelsInTransform(
                 about=_ASSOCIATION, dataset=name, n_empty=len(features), n_leaked=counts["n_leaked"]
             ),
@@ -83,17 +84,24 @@ class EmptyFeatures(OnData):
             for count, words in _CAUSES.values()
             if counts[count]
         )
-        return prediction.result_of(
-            found.cohort,
+        return result_of(
+            found.design,
             data,
             values | counts,
             summary,
             others=others,
             about=_ASSOCIATION,
-            outcome=sorted({*self.case, *self.control}),
             facts=facts,
             tags={"n_leaked": "discoveries"},
         )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        source = "the transformed table" if record.params["transformed"] else "centred log-ratios"
+        return [
+            f"Features that were zero in every sample were read from {source}, and regressed on the "
+            "outcome by least squares, with the Benjamini-Hochberg correction."
+        ]
 
     @staticmethod
     def chart(record: Record) -> Any:

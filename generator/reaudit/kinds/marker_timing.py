@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, OnData, prediction
-from reaudit.kinds.base.contrast_facts import support_facts
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.columns import scale_decision, scaling
+from reaudit.kinds.base.designed import OnOutcome, Tested
 from reaudit.kinds.base.parameters import Selector
-from reaudit.kinds.base.prediction import Scale
+from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
 from reaudit.kinds.base.selection import Features, FeaturesOrigin, chosen, require_origin
+from reaudit.methods.parameters import Equivalence
+from reaudit.results.facts.testing import Family
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
@@ -22,22 +26,19 @@ _COUNTS = ("n_innate", "n_reactive", "n_both")
 _SOUND = [(name,) for name in (*_TABLES, *_COUNTS)]
 
 
-class MarkerTiming(OnData):
+class MarkerTiming(OnOutcome):
     """Tell markers that separate phenotypes before treatment from those that the treatment brings out."""
 
-    case: Selector = Field(description="Selects one phenotype.")
-    control: Selector = Field(description="Selects the other.")
     untreated: Selector = Field(description="Selects the untreated samples.")
     treated: Selector = Field(description="Selects the treated samples.")
     features: Features = []
     chosen_from: FeaturesOrigin = None
     scale: Scale = None
-    min_subjects: int = Field(3, ge=2, description="A study needs this many per arm and condition.")
-    equivalence: float | None = Field(
-        None, gt=0, description="Call a difference equivalent if shown within ± this."
-    )
+    min_subjects: int = Field(2, ge=2, description="A study needs this many per arm and condition.")
+    equivalence: Equivalence = None
     alpha: float = Field(0.05, ge=1e-4, lt=1, description="The false discovery rate of each table.")
 
+    version: ClassVar = 2
     results: ClassVar = {
         "markers": "Per feature, its `timing`: innate, reactive, both or undecided.",
         "n_innate": "Features with that timing; also `n_reactive` and `n_both`.",
@@ -48,44 +49,63 @@ class MarkerTiming(OnData):
         "naive": "`markers` and the counts, calling reactive whatever is significant only when treated.",
         "truth": "On simulated data, `n_false_reactive`: calls of a change where none was planted. "
         "So has `naive`.",
-        **prediction.COHORT_RESULTS,
+        **DESIGN_RESULTS,
         "design": "Per study and condition: `n_cases`, `n_controls`, and whether it was `used`.",
     }
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require_origin("features", self.features, self.chosen_from)
+        if self.change:
+            raise InputError(
+                "marker_timing cannot model a change between two times; `untreated` and `treated` "
+                "take its place",
+                key=("change",),
+            )
         return self
 
     def run(self, inputs: Inputs) -> Result:
         data = self.dataset(inputs)
-        own = self.model_dump(exclude={"data", "where", "chosen_from"})
-        found = methods.marker_timing(data.table, data.metadata, **data.design, **own)
+        arguments = self.design_arguments(data, inputs)
+        arguments |= self.model_dump(exclude={"data", "where", "chosen_from", *arguments})
+        del arguments["change"]
+        found = methods.marker_timing(data.table, data.metadata, **arguments)
         values = {name: getattr(found, name) for name in (*_TABLES, "design")}
         values |= _calls(found.markers, data.truth) | {"naive": _calls(found.naive, data.truth)}
-        used = data.only(found.cohort.data.table.index)
-        smaller = found.design.groupby("study").min()
+        design = found.used.design
         facts = [
-            *support_facts(_SOUND, smaller, studies=bool(data.study)),
-            *chosen(_SOUND, "The features", self.chosen_from, used, inputs),
-            *prediction.block_facts(_SOUND, used),
-            prediction.scale_decision(found.cohort, "all samples"),
+            *(
+                Family(about=[(name,)], n_tests=len(found.markers), alpha=self.alpha)
+                for name in _TABLES[1:]
+            ),
+            *chosen(_SOUND, "The features", self.chosen_from, data.only(design.samples), inputs),
+            scale_decision(found.used.scale),
         ]
         summary = (
             f"Of {len(found.markers):,} features, {values['n_innate']:,} differ between the phenotypes "
             f"before treatment, {values['n_reactive']:,} change their difference under it, and "
             f"{values['n_both']:,} do both."
         )
-        return prediction.result_of(
-            found.cohort,
+        return result_of(
+            design,
             data,
             values,
             summary,
             about=_SOUND,
-            outcome=sorted({*self.case, *self.control}),
             facts=facts,
+            tested=Tested(self.features),
             tags=dict.fromkeys(_COUNTS, "discoveries") | {"timing": "call"},
         )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        return [
+            *scaling(record),
+            "Each feature was regressed on the phenotype in untreated samples and in treated ones.",
+            "The difference of the two effects was tested on each subject's change, and between "
+            "subjects where they were seen in one condition only.",
+            "Each of the three tables had the Benjamini-Hochberg correction.",
+        ]
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import (
     NAIVE,
     OnColumns,
     made_from,
     magnitude,
     paths,
-    pooled,
     predicted,
+    scale_decision,
+    scaling,
 )
+from reaudit.kinds.base.designed import Tested, designed_lineage, samples_left_out
 from reaudit.kinds.base.effects import beside
 from reaudit.kinds.base.parameters import Several
+from reaudit.kinds.base.support import pooled_facts
+from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
 from reaudit.results.facts import Fact
 from reaudit.results.facts.genomes import SharedComponents
 from reaudit.results.records import Record, Result
@@ -38,11 +42,13 @@ class PartialCorrelation(OnColumns):
     x: str = Field(description="A numeric column of the table or the metadata.")
     y: str = Field(description="Another.")
     given: Several[str] = Field(
-        [], description="Columns to control for. Text is taken as a factor."
+        [], description="Columns to control for. Text is a factor, and so are a few whole numbers."
     )
     method: Literal["pearson", "spearman"] = Field("pearson", description="The correlation.")
-    equivalence: float | None = Field(None, gt=0, lt=1, description="Test that r is within ± this.")
+    equivalence: CorrelationBound = None
+    scale: ColumnScale = None
 
+    version: ClassVar = 2
     results: ClassVar = {
         "r": "The partial correlation, with `ci_low`, `ci_high` and `p`.",
         "n": "Subjects; `df` gives the degrees of freedom.",
@@ -53,24 +59,29 @@ class PartialCorrelation(OnColumns):
 
     def run(self, inputs: Inputs) -> Result:
         data = self.dataset(inputs)
-        found = methods.partial_correlation(**self.arguments(data))
+        found = methods.partial_correlation(**self.arguments(data) | data.declared)
+        design = found.study_design
         names = (*_TEST, "n", "df", *["p_equivalence"] * bool(self.equivalence))
         values = {name: getattr(found, name) for name in names} | {
             "naive": {name: getattr(found.naive, name) for name in (*_TEST, "n")},
-            "left_out": left_out(data.left_out, found.left_out),
+            "left_out": samples_left_out(design, data),
         }
         summary = (
             f"r = {show(found.r)} over {found.n:,} subjects, with p = {show(found.p, p=True)}. "
             f"With nothing controlled, it would be {show(found.naive.r)}."
         )
-        used = data.only(found.samples)
-        lineage = lineage_of(used, outcome=[self.y], facts=list(self._facts(used)))
+        facts = [*pooled_facts(design), *self._facts(data.only(found.samples))]
+        if found.scale != "none":
+            facts.append(scale_decision(found.scale))
+        tested = Tested(values=found.values[[self.y]], p=found.p, against=found.values[self.x])
+        lineage = designed_lineage(
+            design, data, about=_SOUND, facts=facts, tested=tested, outcome=[self.y]
+        )
         return Result(values, lineage, summary, private={"samples": list(found.samples)})
 
     def _facts(self, data: Dataset) -> Iterator[Fact]:
         from reaudit.methods.association.formulas import operands
 
-        yield pooled(data)
         yield magnitude(paths("r"), data, {"the correlation": self.method})
         yield from predicted([*_SOUND, *NAIVE], data, [self.x, self.y])
         frame = data.described(data.table.columns)
@@ -89,6 +100,17 @@ class PartialCorrelation(OnColumns):
                     yield SharedComponents(
                         about=_SOUND, first=covariate, second=name, shared=shared, covariate=True
                     )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        return [
+            *scaling(record),
+            f"{params['method'].title()}'s correlation of {params['x']} and {params['y']} was taken "
+            "over subjects' means, within studies.",
+            "Its p-value came from the t test, or a jackknife over any blocks; where both columns had "
+            "heavy tails, it was at least that of a permutation test.",
+        ]
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -9,13 +9,16 @@ from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, OnData, prediction, selection
-from reaudit.kinds.base.parameters import Seed, Selector
-from reaudit.kinds.base.prediction import NAIVE, Scale
+from reaudit.kinds.base import Inputs, selection
+from reaudit.kinds.base.columns import NAIVE, scale_decision, scaling
+from reaudit.kinds.base.designed import OnOutcome
+from reaudit.kinds.base.parameters import Seed
+from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
 from reaudit.kinds.base.selection import Origin, chosen
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.selection import ChosenWithOutcome
+from reaudit.results.facts.testing import Family
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
@@ -28,11 +31,9 @@ _OWN = [(name,) for name in _TEST]
 _SOUND = [*_OWN, ("sets",), ("n_significant",)]
 
 
-class PathwaySelection(OnData):
+class PathwaySelection(OnOutcome):
     """Test a prespecified set of features, or find the best set and allow for the search."""
 
-    case: Selector = Field(description="Selects the cases.")
-    control: Selector = Field(description="Selects the controls.")
     sets: str | dict[str, list[str]] = Field(
         description="Each set's features; or a GMT file, or a table of set and feature."
     )
@@ -46,11 +47,10 @@ class PathwaySelection(OnData):
     scale: Scale = None
     min_size: int = Field(3, ge=1, description="Skip sets with fewer of the table's features.")
     alpha: float = Field(0.05, ge=1e-4, lt=1, description="The chance of any false set.")
-    permutations: int = Field(
-        1999, ge=99, le=10**6, description="Shuffles of the subjects' labels."
-    )
+    permutations: int = Field(1999, ge=99, le=10**6, description="Shuffles of the outcome.")
     seed: Seed = 0
 
+    version: ClassVar = 2
     results: ClassVar = {
         "pathway": "The prespecified set, or else the best.",
         "effect": "Its features' mean absolute correlation with the outcome, less the others'; with "
@@ -59,7 +59,7 @@ class PathwaySelection(OnData):
         "n_significant": "Sets with such a p under alpha, of `n_tests`.",
         "n_matched": "The table's features that are in a set; `n_skipped` sets could not be tested.",
         "naive": "`p`, the interval, `sets` and `n_significant`, as if each set were the only one.",
-        **prediction.COHORT_RESULTS,
+        **DESIGN_RESULTS,
     }
 
     @model_validator(mode="after")
@@ -78,13 +78,13 @@ class PathwaySelection(OnData):
             if not (inputs.root / sets).is_file():
                 raise InputError(f'"{sets}" must name one file', key=("sets",))
             sets = read_sets(inputs.root / sets, sets)
-        own = {"case", "control", "pathway", "scale", "min_size", "permutations", "seed"}
+        own = {"pathway", "scale", "min_size", "permutations", "seed"}
         found = methods.pathway_selection(
             data.table,
             data.metadata,
             sets=sets,
             aliases=data.aliases,
-            **data.design,
+            **self.design_arguments(data, inputs),
             **self.model_dump(include=own),
         )
         alone = found.naive.loc[found.pathway]
@@ -106,23 +106,28 @@ class PathwaySelection(OnData):
             f"{show(found.p, p=True)} once the search is allowed for. Ignoring the search would give "
             f"{show(alone['p'], p=True)}."
         )
-        used = data.only(found.cohort.data.table.index)
-        return prediction.result_of(
-            found.cohort,
+        used = data.only(found.used.design.samples)
+        return result_of(
+            found.used.design,
             data,
             values,
             summary,
             about=_SOUND,
-            outcome=sorted({*self.case, *self.control}),
             facts=list(self._facts(found, used, inputs)),
         )
 
     def _facts(
         self, found: pathways.PathwaySelection, used: Dataset, inputs: Inputs
     ) -> Iterator[Fact]:
-        yield from prediction.cohort_facts(_SOUND, found.cohort)
-        yield from prediction.block_facts(_SOUND, used)
-        yield prediction.scale_decision(found.cohort, "all samples")
+        smallest = max(found.used.design.smallest_p, 1 / (self.permutations + 1))
+        yield Family(
+            about=[("sets",)],
+            n_tests=len(found.sets),
+            alpha=self.alpha,
+            adjustment="the largest of shuffled scores",
+            smallest_p=smallest,
+        )
+        yield scale_decision(found.used.scale)
         yield from chosen(_SOUND, "The sets", self.sets_from, used, inputs)
         yield Decision(
             what="Sets",
@@ -147,6 +152,20 @@ class PathwaySelection(OnData):
             yield ChosenWithOutcome(
                 about=NAIVE, what="The pathway", source=search, n_subjects=None, n_shared=None
             )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        search = (
+            ""
+            if record.params["pathway"]
+            else ", each of which repeated the search for the best set"
+        )
+        return [
+            *scaling(record),
+            "A set's effect was its features' mean absolute correlation with the outcome, less that "
+            "of the other features.",
+            f"It was tested by up to {record.params['permutations']:,} shuffles of the outcome{search}.",
+        ]
 
     @staticmethod
     def chart(record: Record) -> Any:

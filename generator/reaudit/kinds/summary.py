@@ -8,15 +8,19 @@ from pydantic import Field
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, left_out, lineage_of
-from reaudit.kinds.base.columns import OnColumns, magnitude, predicted
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.columns import OnColumns, magnitude, predicted, scale_decision, scaling
+from reaudit.kinds.base.designed import designed_lineage, samples_left_out
 from reaudit.kinds.base.effects import quartiles
 from reaudit.kinds.base.parameters import Selector, Several
+from reaudit.methods.association.parameters import ColumnScale
 from reaudit.results.facts import Fact
+from reaudit.results.facts.design import SharedBlocks
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
-_SIZES = ("median", "ci_low", "ci_high", "lower_quartile", "upper_quartile", "mean", "sd")
+_ENDS = ("ci_low", "ci_high")
+_SIZES = ("median", *_ENDS, "lower_quartile", "upper_quartile", "mean", "sd")
 _MOST_PANELS, _MOST_GROUPS = 6, 25
 
 
@@ -28,7 +32,9 @@ class Summary(OnColumns):
     shares: dict[str, Selector] = Field(
         {}, description="Named selectors, whose shares are counted."
     )
+    scale: ColumnScale = None
 
+    version: ClassVar = 2
     results: ClassVar = {
         "n_samples": "Rows; and `n_subjects`.",
         "columns": "Per column: `n`, `n_missing`, the `median` with `ci_low` and `ci_high`, "
@@ -42,10 +48,8 @@ class Summary(OnColumns):
         data = self.dataset(inputs)
         if set(self.by) >= set(data.subject) and data.subject and not data.publish_samples:
             raise InputError("this would publish each subject's values", key=("by",))
-        arguments = self.arguments(data)
-        found = methods.summary(
-            **{k: v for k, v in arguments.items() if k not in ("study", "block")}
-        )
+        found = methods.summary(**self.arguments(data) | data.declared)
+        design = found.study_design
         single = len(found.columns) == 1
         values: dict[str, Any] = {"columns": found.columns}
         if found.groups is not None:
@@ -63,11 +67,20 @@ class Summary(OnColumns):
             **(found.columns.to_dict("records")[0] if single else {}),
             "n_samples": found.n_samples,
             "n_subjects": found.n_subjects,
-            "left_out": left_out(data.left_out, found.left_out),
+            "left_out": samples_left_out(design, data),
         }
         groups = ("groups", "*") if single else ("groups", "*", "*")
-        sizes = [(*place, name) for place in ((), ("columns", "*"), groups) for name in _SIZES]
+        places = [(), ("columns", "*"), groups]
+        sizes = [(*place, name) for place in places for name in _SIZES]
         facts: list[Fact] = [magnitude(sizes, data)]
+        intervals = [(*place, end) for place in (*places, ("shares", "*")) for end in _ENDS]
+        if data.block:
+            n_blocks = len(design.units)
+            facts.append(
+                SharedBlocks(about=intervals, n_subjects=found.n_subjects, n_blocks=n_blocks)
+            )
+        if found.scale != "none":
+            facts.append(scale_decision(found.scale))
         for name in found.columns.index:
             about = sizes if single else [("columns", name), ("groups", "*", name)]
             facts += predicted(about, data, [name])
@@ -79,7 +92,15 @@ class Summary(OnColumns):
                 f"{found.columns.index[0]} has {values['n']:,} values, with a median of "
                 f"{show(values['median'])}; {values['n_missing']:,} are missing."
             )
-        return Result(values, lineage_of(data, facts=facts), text, subjects=subjects)
+        lineage = designed_lineage(design, data, about=intervals, facts=facts)
+        return Result(values, lineage, text, subjects=subjects)
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        sentences = [*scaling(record), "Medians of subjects' means had order-statistic intervals."]
+        return (
+            [*sentences, "Shares had Wilson's intervals."] if record.params["shares"] else sentences
+        )
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -108,13 +108,6 @@ def test_a_difference_between_studies_is_no_effect(table):
     assert np.isnan(apart.p) and apart.naive.p < 0.001
 
 
-def test_a_subject_in_both_arms_is_left_out(table):
-    table.loc[2, "who"] = 0
-    assert compare_groups(table, value="y", subject="who", **ARMS).left_out == {
-        "subject in both arms": 2
-    }
-
-
 def test_summary_against_pandas_and_scipy(table):
     table.loc[:4, "x"] = np.nan
     found = summary(

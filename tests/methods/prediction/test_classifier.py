@@ -35,7 +35,7 @@ def test_noise_fools_common_practice_alone(noise, options):
     runs = [fit(simulate_predictors(**noise, seed=seed), **options) for seed in range(8)]
     assert np.mean([run.naive.auc for run in runs]) > 0.7
     assert np.mean([run.auc for run in runs]) == pytest.approx(0.5, abs=0.08)
-    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 7
+    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 13
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -71,7 +71,7 @@ def test_a_held_out_study_cannot_change_its_fitted_pipeline(options):
 def test_a_held_out_fold_cannot_change_its_fitted_pipeline():
     """Rebalancing reads how many of each class are held out, and nothing else."""
     found = fit(simulate_cohorts(studies=1, subjects=21, features=30), select=[3, 10])
-    cohort, assigned = found.cohort, np.arange(42) % 4
+    cohort, assigned = found.examples, np.arange(42) % 4
     values, label = cohort.values.copy(), cohort.label.copy()
     assigned = np.random.default_rng(0).permutation(assigned)
     held = assigned == 0
@@ -84,7 +84,8 @@ def test_a_held_out_fold_cannot_change_its_fitted_pipeline():
         )
         return pickle.dumps((fold.scale, fold.pipeline))
 
-    changed = replace(cohort, values=values, label=label)
+    changed = replace(cohort)
+    vars(changed).update(values=values, label=label)
     assert fitted(cohort, 0) == fitted(changed, 0)
     assert fitted(cohort, 1) != fitted(changed, 1)
 
@@ -99,11 +100,11 @@ def test_the_label_mean_scores_only_without_rebalancing(samples):
 
 def test_subjects_of_one_block_are_held_out_and_shuffled_together():
     runs = []
-    for seed in range(8):
+    for seed in range(16):
         data = simulate_predictors(subjects=30, features=100, samples_per_subject=4, seed=seed)
         runs.append(fit(replace(data, subject=()), block="subject"))
     assert np.mean([run.naive.auc for run in runs]) > 0.95
-    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 7
+    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 13
     assert np.mean([run.ci_high - run.ci_low for run in runs]) > 0.35
 
 
@@ -164,7 +165,7 @@ SMALL = simulate_predictors(subjects=36, features=5, studies=3)
 def test_missing_labels_and_values_are_counted():
     data = relabelled(SMALL, slice(3), None)
     found = fit(replace(data, table=data.table.mask(data.table == data.table.iloc[5, 0])))
-    assert found.cohort.data.left_out == {"no label": 3, "blank or infinite values": 1}
+    assert found.examples.design.left_out == {"no diagnosis": 3, "blank or infinite values": 1}
 
 
 def test_a_fold_with_one_class_says_so():
@@ -194,10 +195,11 @@ def test_a_label_that_is_the_study_has_no_sound_estimate():
             AnalysisError,
             'without the fold "study_1"',
         ),
-        (relabelled(SMALL, slice(None), None), {}, InputError, "this one has 0"),
+        (relabelled(SMALL, slice(None), None), {}, InputError, "this has 0 values"),
         (relabelled(SMALL, slice(9), "Case"), {}, InputError, "differ only in spelling"),
         (SMALL, {"label": "diagnoses"}, InputError, 'did you mean "diagnosis"'),
         (SMALL, {"label": None}, InputError, "give either `label`"),
+        (SMALL, {"label": SMALL.table["gene_1"].rank() % 4}, InputError, "continuous outcome"),
         (SMALL, {"select": 6}, InputError, "the 5 features"),
         (SMALL, {"features": ["gene_9"]}, InputError, 'no feature "gene_9"'),
         (SMALL, {"folds": 3, **STUDIES}, InputError, "`folds` needs"),

@@ -3,7 +3,7 @@ import pytest
 
 from reaudit.methods import simulate_cohorts
 from reaudit.methods.design.alignment import align
-from reaudit.methods.prediction.cohort import cohort_of
+from reaudit.methods.prediction.examples import examples_of
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.simulators.markers import simulate_markers
 from reaudit.methods.simulators.predictors import simulate_predictors
@@ -15,7 +15,7 @@ COUNTS = SPECIES.mul(np.random.default_rng(0).lognormal(9, 1, len(SPECIES)), axi
 
 
 def rule(table, label):
-    cohort = cohort_of(align(table), None, None, label)
+    cohort = examples_of(align(table), label="class " + label.astype(str))
     return label_rule(cohort, np.arange(table.shape[1]))
 
 

@@ -16,10 +16,10 @@ DESIGN = {
 }
 
 
-def test_paired_subjects_give_welchs_test_on_their_changes():
+def test_paired_subjects_give_the_t_test_on_their_changes():
     data = simulate_treatments(subjects=12, features=30)
     change = data.table.iloc[1::2].to_numpy() - data.table.iloc[::2].to_numpy()
-    expected = stats.ttest_ind(change[1::2], change[::2], equal_var=False)
+    expected = stats.ttest_ind(change[1::2], change[::2])
     found = marker_timing(data.table, data.metadata, **DESIGN).reactive
     assert found["p"].to_numpy() == pytest.approx(expected.pvalue)
     assert found["ci_low"].to_numpy() == pytest.approx(expected.confidence_interval().low)

@@ -97,9 +97,10 @@ def single_study(fact: WithinStudies) -> Fault | None:
 def small_group(fact: Arms) -> Fault | None:
     if fact.smallest >= FEWEST_SUBJECTS:
         return None
+    arm = "Each half of the outcome's range" if fact.continuous else "One arm"
     return Fault(
-        f"One arm has only {fact.smallest} {UNITS}{_place(fact.place)}, so a few of them can "
-        "decide the result.",
+        f"{arm} has only {fact.smallest} {fact.unit or UNITS}{_place(fact.place)}, so a few of them "
+        "can decide the result.",
         f"Aim for at least {FEWEST_SUBJECTS}.",
     )
 

@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Any
 from reaudit.errors import InputError
 from reaudit.kinds.base import OnData
 from reaudit.results.facts import Fact, ValuePath
+from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.design import SamplesAsUnits
 from reaudit.results.facts.genomes import Magnitude, Predicted
+from reaudit.results.records import Record
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
 
 NAIVE = [("naive",)]
+_SCALES = {
+    "median_ratio": "Each sample's proportions were divided by their median ratio to the features' "
+    "geometric means, over non-zero values.",
+    "proportion": "Each sample was scaled to the same total.",
+    "clr": "Samples were transformed to centred log-ratios.",
+}
 
 
 class OnColumns(OnData):
@@ -22,11 +30,32 @@ class OnColumns(OnData):
 
     def arguments(self, data: Dataset, *own: str) -> dict[str, Any]:
         """A method's arguments: the data, its design, and the parameters other than `own`."""
-        if data.parts:
-            raise InputError(f"{data.name} is not one table of samples", key=("data",))
+        require_one_table(data)
         given = self.model_dump(exclude={"data", "where", *own})
         design = {**data.design, "block": data.block}
         return {"table": data.table, "metadata": data.metadata, **design, **given}
+
+
+def require_one_table(data: Dataset) -> None:
+    if data.parts:
+        raise InputError(f"{data.name} is not one table of samples", key=("data",))
+
+
+def scale_decision(scale: str, fitted_on: str = "all samples") -> Decision:
+    estimated = scale == "median_ratio"
+    return Decision(
+        what="scale",
+        value=scale,
+        basis="estimated" if estimated else "fixed",
+        detail=f"size factors from {fitted_on}" if estimated else "",
+        parameters=["scale"],
+    )
+
+
+def scaling(record: Record) -> list[str]:
+    """The sentence of a `procedure` on the scale that `scale_decision` recorded, if there was one."""
+    decisions = (fact for fact in record.lineage.facts if isinstance(fact, Decision))
+    return [_SCALES[d.value] for d in decisions if d.what == "scale" and d.value in _SCALES]
 
 
 def paths(*names: str) -> list[ValuePath]:

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
 from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
+from reaudit.kinds.base.columns import predicted
+from reaudit.kinds.base.contrast_facts import metadata_facts
 from reaudit.kinds.base.groups import resolve_groups
 from reaudit.kinds.base.parameters import Selector, Several, Strict
+from reaudit.kinds.base.support import support_facts
 from reaudit.kinds.ecotypes import EcotypesName
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.testing import Designed, Family
 from reaudit.results.records import Lineage
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from reaudit.data.dataset import Dataset
     from reaudit.methods.design.design import Design
     from reaudit.methods.stats.family import TestFamily
@@ -75,6 +81,29 @@ class OnOutcome(OnData):
         return {**data.declared, **self.model_dump(include=own, by_alias=True), "outcome": outcome}
 
 
+@dataclass(frozen=True)
+class Tested:
+    """What an analysis tested, for the checks of its design. By default that is the whole table.
+
+    Attributes:
+        features: Some of the table's features; or
+        values: samples × what was tested in their place, named after its columns where it has any.
+        tests: The analysis's own `p` and `q`, with the feature as the last level of the index.
+        p: Its one p-value, where it has no such table.
+        against: Per sample, what stands for the outcome in a design that has none.
+        within: Columns inside whose levels the tests were run.
+    """
+
+    __test__ = False
+
+    features: Sequence[str] = ()
+    values: pd.DataFrame | None = None
+    tests: pd.DataFrame | None = None
+    p: float | None = None
+    against: pd.Series | None = None
+    within: Sequence[str] = ()
+
+
 def designed_lineage(
     design: Design,
     data: Dataset,
@@ -82,28 +111,34 @@ def designed_lineage(
     about: Sequence[ValuePath] = ((),),
     facts: Sequence[Fact] = (),
     noun: str | None = None,
+    tested: Tested | None = None,
     **more: Any,
 ) -> Lineage:
     """The lineage of an analysis of `data` under `design`. `about` lists the values that rest on it."""
     return lineage_of(
         data.only(design.samples[design.used]) if design.used.any() else data.only(design.samples),
         *others,
-        outcome=list(design.outcome.columns) if design.outcome else [],
-        facts=[*design_facts(design, data, about, noun), *facts],
-        **more,
+        facts=[*design_facts(design, data, about, noun, tested), *facts],
+        **{"outcome": list(design.outcome.columns) if design.outcome else []} | more,
     )
 
 
 def design_facts(
-    design: Design, data: Dataset, about: Sequence[ValuePath], noun: str | None = None
+    design: Design,
+    data: Dataset,
+    about: Sequence[ValuePath],
+    noun: str | None = None,
+    tested: Tested | None = None,
 ) -> Iterator[Fact]:
     """Every kind's facts on its design. `data` is the kind's dataset, with its own exclusions."""
     import numpy as np
+    import pandas as pd
 
     from reaudit.methods.design.sketch import sample_hashes, sketch
 
     used, outcome, traits = design.used, design.outcome, design.traits
     noun = noun or _noun(data.subject, "subjects" if data.subject else "samples")
+    unit = _noun(data.block, "blocks") if "clustered" in traits else noun
     table = data.table.loc[design.samples[used]].select_dtypes("number")
     yield Designed(
         about=about,
@@ -112,7 +147,7 @@ def design_facts(
         n_units=len(np.unique(design.units.of_sample[used])),
         n_studies=len(np.unique(design.study[used])),
         noun=noun,
-        unit=_noun(data.block, "blocks") if "clustered" in traits else noun,
+        unit=unit,
         traits=traits,
         outcome=list(outcome.columns) if outcome else [],
         reference=outcome.levels[0] if outcome and outcome.levels else None,
@@ -124,6 +159,15 @@ def design_facts(
         smallest_p=design.smallest_p,
         sketch=sketch(sample_hashes(table.index, table.to_numpy())) if table.shape[1] > 2 else [],
     )
+    yield from support_facts(design, about, unit)
+    yield from predicted(about, data, outcome.columns if outcome else ())
+    if outcome and used.any():
+        kept, case = data.only(design.samples), None
+        if outcome.form == "binary":
+            case = pd.Series(outcome.values == 1, design.samples)
+        yield from metadata_facts(
+            about, kept, case, [*outcome.columns, *design.coding, *data.block]
+        )
 
 
 def samples_left_out(design: Design, data: Dataset) -> dict[str, int]:

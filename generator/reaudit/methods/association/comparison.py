@@ -1,84 +1,101 @@
-"""Compare one column between two groups, by ranks."""
+"""Compare one column between groups, or along a continuous outcome."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-import numba
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
-from reaudit.data.selectors import Selector, select
-from reaudit.errors import AnalysisError, InputError, require_choice, under
-from reaudit.methods.association.units import (
-    Units,
-    as_numbers,
-    columns_of,
-    label_codes,
-    names_in,
-    units,
-)
+from reaudit.data.selectors import Selector
+from reaudit.errors import AnalysisError, InputError, under
+from reaudit.methods.association.abundances import scaled_columns
+from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
+from reaudit.methods.association.parameters import Alternative, ColumnScale, ShiftMethod
+from reaudit.methods.association.shifts import Shift, compare_values, pairs_won
 from reaudit.methods.design.alignment import Columns
-
-ALTERNATIVES = ("two-sided", "greater", "less")
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.outcome import Outcome, outcome_of
+from reaudit.methods.parameters import Equivalence, checked
 
 
 @dataclass(frozen=True)
-class RankTest:
-    u: float
+class PooledTest:
+    """Mann and Whitney's test; or with no `u`, that of Kruskal and Wallis, or of Spearman."""
+
     p: float
-    n_cases: int
-    n_controls: int
+    u: float = np.nan
+    n_cases: int | None = None
+    n_controls: int | None = None
 
 
-@dataclass(frozen=True)
-class GroupComparison(RankTest):
-    """The result of `compare_groups`.
+@dataclass(frozen=True, kw_only=True)
+class GroupComparison(Shift):
+    """The result of `compare_groups`. `u`, `superiority` and the two counts need two arms.
 
     Attributes:
-        u: The pairs in which the case is higher, with ties as halves, summed over studies.
-        effect: The Hodges-Lehmann shift: the median of case minus control. It has a 95% interval.
+        effect: Case minus control, or the slope on a continuous outcome, with a 95% interval. By
+            ranks it is the Hodges-Lehmann shift: the median of the differences.
+        levels: With several levels, each against the reference, as `levels.table`.
+        u: The pairs of a case and a control in one stratum in which the case is higher.
         superiority: The chance that a case exceeds a control; 0.5 with no difference.
         groups: Per arm: `n` subjects, `n_missing` samples, and the `median` and quartiles.
-        design: Per study: `n_cases`, `n_controls`, and whether it is `used`.
+        design: Subjects per study and arm, and whether the study is `used`.
         naive: The test on pooled samples.
+        values: What was compared, by sample, on the `scale`.
     """
 
-    effect: float
-    ci_low: float
-    ci_high: float
-    superiority: float
-    p_equivalence: float
+    u: float = np.nan
+    superiority: float = np.nan
+    n_cases: int | None = None
+    n_controls: int | None = None
     groups: pd.DataFrame
     design: pd.DataFrame
-    naive: RankTest
-    arms: pd.Series
+    naive: PooledTest
+    scale: str
     left_out: Mapping[str, int]
+    values: pd.Series = field(repr=False)
+    study_design: Design = field(repr=False)
 
 
+@checked
 def compare_groups(
     table: pd.DataFrame,
     metadata: pd.DataFrame | None = None,
     *,
     value: str,
-    case: Selector,
-    control: Selector,
-    alternative: str = "two-sided",
-    equivalence: float | None = None,
+    case: Selector | None = None,
+    control: Selector | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    change: Mapping[str, Selector] | None = None,
+    covariates: str | Sequence[str] = (),
+    method: ShiftMethod = "ranks",
+    alternative: Alternative = "two-sided",
+    equivalence: Equivalence = None,
+    scale: ColumnScale = None,
     subject: Columns = None,
     study: Columns = None,
     block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
 ) -> GroupComparison:
-    """A Mann-Whitney test on subjects' means, within studies.
+    """Test one column against an outcome, with the units and strata that the design has.
 
     Args:
         table, metadata: Between them, the columns.
         value: The column to compare.
-        case, control: Selectors, as in {"habitat": "soil"}.
+        case, control: Selectors, as in {"habitat": "soil"}; or
+        outcome, reference: a column of numbers or levels, and its base level.
+        change: Selectors `from` and `to`. Compares each subject's change between them.
+        covariates: Columns to adjust for.
+        method: "ranks" gives the Mann-Whitney test, or for pairs Wilcoxon's; "linear" the t test.
         alternative: "greater" asks whether cases are higher; or "less", or "two-sided".
         equivalence: Test that the shift lies within ± this bound.
+        scale: For a table's own columns. By default "median_ratio" if it holds abundances.
         subject, study, block: The design's columns.
+        categorical, numeric: Columns whose type is not what it looks like.
 
     Example:
         >>> table = pd.DataFrame({"size": [3, 5, 6, 1, 2, 4], "from": list("aaabbb")})
@@ -86,155 +103,83 @@ def compare_groups(
         >>> found.u, found.effect
         (8.0, 2.0)
     """
-    require_choice("alternative", alternative, ALTERNATIVES)
-    needed = names_in(value, list(case), list(control), subject, study, block)
-    frame, left_out = columns_of(table, metadata, needed)
+    selectors = [case, control, *(change or {}).values()]
+    selecting = [name for selector in selectors for name in selector or ()]
+    fitted = names_in(outcome if isinstance(outcome, str) else None, covariates)
+    if value in names_in(covariates):
+        raise InputError(f"{value} cannot be adjusted for itself", key=("covariates",))
+    data = aligned_columns(
+        table, metadata, [value, *selecting, *fitted], subject, study, block, categorical, numeric
+    )
+    scaled, used_scale = scaled_columns(table, [value, *fitted], scale, "median_ratio")
+    measured = data.metadata.assign(**scaled)
     with under("value"):
-        values = as_numbers(frame[value])
-    with under("case"):
-        cases = select(frame, case).to_numpy()
-    with under("control"):
-        controls = select(frame, control).to_numpy()
-    if (both := cases & controls).any():
-        raise InputError(f"{both.sum()} samples are both cases and controls", key=("control",))
-    chosen, known = cases | controls, ~np.isnan(values)
-    if not (cases & known).any() or not (controls & known).any():
+        values = as_numbers(measured[value])
+    # Selectors mean the numbers as they stand in the table.
+    data = replace(data, metadata=measured.assign(**data.metadata[list(set(selecting))]))
+    compared, blank = outcome_of(data, case, control, outcome, reference), np.isnan(values)
+    if len(np.unique(compared.values[~blank & ~np.isnan(compared.values)])) < 2:
         raise AnalysisError(f"one of the groups has no value of {value}")
-    if (people := label_codes(frame, subject, "subject")) is not None:
-        twice = chosen & np.isin(people, np.intersect1d(people[cases], people[controls]))
-        left_out |= {"subject in both arms": int(twice.sum())} if twice.any() else {}
-        chosen &= ~twice
-    used = units(np.column_stack([values, cases])[chosen], frame[chosen], subject, study, block)
-    means, is_case = used.values[:, 0], used.values[:, 1] > 0.5
-
-    sizes = np.array([np.bincount(used.studies, arm) for arm in (is_case, ~is_case)], dtype=int)
-    sample_arms = pd.Series(np.where(cases, "case", "control"), frame.index)[chosen]
-    plain = not (subject or study or block)
-    naive = _mann_whitney(values[cases & known], values[controls & known], alternative)
-    found = dict.fromkeys(("u", "p", "effect", "ci_low", "ci_high", "superiority"), np.nan)
-    within = np.nan
-    if sizes.size and sizes.min(axis=0).any():
-        shift = _Shift(means, is_case, used)
-        found = shift.estimates(alternative)
-        if sizes.shape[1] == 1 and used.n_blocks == len(means):
-            test = naive if plain else _mann_whitney(means[is_case], means[~is_case], alternative)
-            found["p"] = test.p
-        if equivalence:
-            within = max(shift.p(-equivalence, "greater"), shift.p(equivalence, "less"))
-    both_arms = sizes.min(axis=0) > 0
+    if compared.form == "categorical" and alternative != "two-sided":
+        raise InputError("several levels differ in no one direction", key=("alternative",))
+    design = design_of(data, compared, covariates, change, {"blank values": blank})
+    own = values[design.rows]
+    two_arms: dict = {}
+    counts = design.summary()
+    if compared.form == "binary":
+        controls, cases = design.subjects_per_level
+        two_arms = {"n_cases": cases, "n_controls": controls}
+        if cases:
+            two_arms["u"], two_arms["superiority"] = pairs_won(design, own)
+        counts = _by_study(counts, compared)
     return GroupComparison(
-        **found,
-        n_cases=int(sizes[0, both_arms].sum()),
-        n_controls=int(sizes[1, both_arms].sum()),
-        p_equivalence=within,
-        groups=pd.DataFrame(
-            [
-                (int(arm.sum()), int((rows & ~known).sum()), *_quartiles(means[arm]))
-                for arm, rows in ((is_case, cases), (~is_case, controls))
-            ],
-            pd.Index(["case", "control"], name="arm"),
-            ["n", "n_missing", "lower_quartile", "median", "upper_quartile"],
-        ),
-        design=pd.DataFrame(
-            {"n_cases": sizes[0], "n_controls": sizes[1], "used": both_arms}, used.study_names
-        ),
-        naive=naive,
-        arms=sample_arms[known[chosen]],
-        left_out={**left_out, **used.left_out},
+        **vars(compare_values(design, own, method, alternative, equivalence)),
+        **two_arms,
+        groups=_groups(design, own, compared.values[blank]),
+        design=counts,
+        naive=_pooled(values, compared, alternative),
+        scale=used_scale,
+        left_out=design.left_out,
+        values=pd.Series(own, design.samples, name=value),
+        study_design=design,
     )
 
 
-def _quartiles(values: np.ndarray) -> np.ndarray:
-    return np.quantile(values, [0.25, 0.5, 0.75]) if len(values) else np.full(3, np.nan)
+def _by_study(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    arms = counts["n_subjects"].unstack().reindex(columns=outcome.levels[::-1]).fillna(0)
+    arms = arms.astype(int).set_axis(["n_cases", "n_controls"], axis=1)
+    return arms.assign(used=counts["used"].groupby("study").any())
 
 
-def _mann_whitney(cases: np.ndarray, controls: np.ndarray, alternative: str) -> RankTest:
-    u, p = stats.mannwhitneyu(cases, controls, alternative=alternative)
-    return RankTest(float(u), 1.0 if np.isnan(p) else float(p), len(cases), len(controls))
+def _groups(design: Design, values: np.ndarray, blanks: np.ndarray) -> pd.DataFrame:
+    """Subjects' means, or changes, by level. A continuous outcome is cut into quarters."""
+    assert design.outcome is not None
+    subjects, levels = replace(design, block=None), design.outcome.levels
+    means, arm = subjects.unit_values(values), design.outcome.arms[subjects.units.first_sample]
+    names = dict(enumerate(levels)) or {code: f"quarter {code + 1}" for code in np.unique(arm)}
+    rows = {}
+    for code in reversed(names) if len(levels) == 2 else names:
+        own = means[arm == code]
+        quartiles = np.quantile(own, [0.25, 0.5, 0.75]) if len(own) else np.full(3, np.nan)
+        rows[names[code]] = (
+            len(own),
+            len(own),
+            (blanks == code).sum() if levels else 0,
+            *quartiles,
+        )
+    columns = ["n", "n_subjects", "n_missing", "lower_quartile", "median", "upper_quartile"]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="arm"), columns)
 
 
-class _Shift:
-    """Van Elteren's statistic, as a function of a shift that is taken off the cases."""
-
-    def __init__(self, values: np.ndarray, case: np.ndarray, used: Units) -> None:
-        order = np.lexsort((values, case, used.studies))
-        self.values, self.case, self.blocks = values[order], case[order], used.blocks[order]
-        # Each study's controls, then its cases, each in rising order.
-        cell = 2 * used.studies[order] + self.case
-        self.edges = np.searchsorted(cell, np.arange(2 * used.studies.max() + 3))
-        self.controls, self.cases = np.diff(self.edges).reshape(-1, 2).T
-        self.weights = 1 / (self.cases + self.controls + 1)
-        self.centre = self.weights @ (self.cases * self.controls) / 2
-        self.blocked = used.n_blocks < len(values)
-        self.df = used.n_blocks - 1 if self.blocked else np.inf
-
-    def estimates(self, alternative: str) -> dict[str, float]:
-        step = self.weights.min() / 4
-        effect = (self.solve(step) + self.solve(-step)) / 2
-        margin = special.stdtrit(self.df, 0.975) * self.spread(effect) + 2 * step
-        wins = _wins(self.values, self.edges, 0.0)
-        return {
-            "u": float(wins.sum()),
-            "p": self.p(0, alternative),
-            "effect": effect,
-            "ci_low": self.solve(margin),
-            "ci_high": self.solve(-margin),
-            "superiority": float(self.weights @ wins / self.centre / 2),
-        }
-
-    def p(self, shift: float, alternative: str) -> float:
-        excess = self.weights @ _wins(self.values, self.edges, float(shift)) - self.centre
-        signed = {"greater": excess, "less": -excess, "two-sided": abs(excess)}[alternative]
-        if not (spread := self.spread(shift)) > 0:
-            return 1.0
-        tail = special.stdtr(self.df, -(signed - self.weights.min() / 2) / spread)
-        return float(min(1, tail * (2 if alternative == "two-sided" else 1)))
-
-    def spread(self, shift: float) -> float:
-        """The statistic's standard deviation. With blocks it is at least what they show."""
-        variance, terms = 0.0, np.zeros(len(self.values))
-        for start, end in pairwise(self.edges[::2]):
-            case, n = self.case[start:end], end - start
-            scores = stats.rankdata(self.values[start:end] - shift * case) / (n + 1) - 0.5
-            variance += case.var() * n / max(n - 1, 1) * (scores @ scores)
-            terms[start:end] = (case - case.mean()) * scores
-        shown = (np.bincount(self.blocks, terms) ** 2).sum() if self.blocked else 0
-        return float(np.sqrt(max(variance, shown)))
-
-    def solve(self, excess: float) -> float:
-        """The shift at which the statistic falls through this excess; NaN if it never does."""
-        if not abs(excess) < self.centre:
-            return np.nan
-        reach = np.ptp(self.values) or 1.0
-        shift = _bisect(self.values, self.edges, self.weights, self.centre + excess, reach)
-        return float(np.round(shift, 11 - int(np.log10(reach)))) + 0.0
-
-
-@numba.njit(cache=True)
-def _wins(values: np.ndarray, edges: np.ndarray, shift: float) -> np.ndarray:
-    """Per study, the pairs in which the shifted case is higher, with ties as halves."""
-    wins = np.zeros(len(edges) // 2)
-    for study in range(len(wins)):
-        start, middle, end = edges[2 * study : 2 * study + 3]
-        under = up_to = start
-        for case in range(middle, end):
-            while under < middle and values[under] < values[case] - shift:
-                under += 1
-            while up_to < middle and values[up_to] <= values[case] - shift:
-                up_to += 1
-            wins[study] += (under + up_to) / 2 - start
-    return wins
-
-
-@numba.njit(cache=True)
-def _bisect(
-    values: np.ndarray, edges: np.ndarray, weights: np.ndarray, target: float, reach: float
-) -> float:
-    low, high = -2 * reach, 2 * reach
-    for _ in range(50):
-        middle = (low + high) / 2
-        if (weights * _wins(values, edges, middle)).sum() > target:
-            low = middle
-        else:
-            high = middle
-    return (low + high) / 2
+def _pooled(values: np.ndarray, outcome: Outcome, alternative: str) -> PooledTest:
+    known = ~np.isnan(values + outcome.values)
+    values, labels = values[known], outcome.values[known]
+    if outcome.form == "binary":
+        cases, controls = values[labels == 1], values[labels == 0]
+        u, p = stats.mannwhitneyu(cases, controls, alternative=alternative)
+        return PooledTest(float(np.nan_to_num(p, nan=1)), float(u), len(cases), len(controls))
+    if not np.ptp(values):
+        return PooledTest(1.0)
+    if outcome.levels:
+        return PooledTest(stats.kruskal(*(values[labels == one] for one in set(labels))).pvalue)
+    return PooledTest(stats.spearmanr(values, labels, alternative=alternative).pvalue)

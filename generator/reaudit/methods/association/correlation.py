@@ -1,24 +1,27 @@
 """Partial correlations between columns, with subjects as units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from reaudit.errors import AnalysisError, InputError, require_choice, under
-from reaudit.methods.association.units import (
-    MOST_LEVELS,
-    as_numbers,
-    columns_of,
-    group_means,
-    names_in,
-    units,
-)
+from reaudit.methods.association.abundances import scaled_columns
+from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
+from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
+from reaudit.methods.design.adjustment import centred
 from reaudit.methods.design.alignment import Columns
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.parameters import checked
 from reaudit.methods.stats import moments
 from reaudit.methods.stats.inference import equivalence_p, two_sided_p
+from reaudit.methods.stats.model import Model
+
+# Beyond these, the skewness and kurtosis of r under shuffling make the t test's tail too thin.
+_MOST_SKEWNESS, _MOST_KURTOSIS = 0.05, 0.1
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,14 @@ class PartialCorrelation(Correlation):
 
     p_equivalence: float
     naive: Correlation
+    scale: str
     samples: pd.Index
     left_out: Mapping[str, int]
+    values: pd.DataFrame = field(repr=False)
+    study_design: Design = field(repr=False)
 
 
+@checked
 def partial_correlation(
     table: pd.DataFrame,
     metadata: pd.DataFrame | None = None,
@@ -52,19 +59,24 @@ def partial_correlation(
     y: str,
     given: Columns = None,
     method: str = "pearson",
-    equivalence: float | None = None,
+    equivalence: CorrelationBound = None,
+    scale: ColumnScale = None,
     subject: Columns = None,
     study: Columns = None,
     block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
 ) -> PartialCorrelation:
     """Correlate two columns, given others and the study.
 
     Args:
         table, metadata: Between them, the columns.
         x, y: Numeric columns.
-        given: Columns to control for. One that holds text is a factor.
+        given: Columns to control for. Text is a factor, and so are a few whole numbers.
         method: "pearson", or "spearman" for the same on ranks.
         equivalence: Test that r lies within ± this bound.
+        scale: For a table's own columns. By default "median_ratio" if it holds abundances.
+        categorical, numeric: Columns whose type is not what it looks like.
         subject, study, block: The design's columns. With blocks, the error is a jackknife's.
 
     Example:
@@ -77,15 +89,25 @@ def partial_correlation(
     controls = names_in(given)
     if len({x, y, *controls}) < 2 + len(controls):
         raise InputError("x, y and `given` must all be different columns")
-    frame, left_out = columns_of(table, metadata, names_in(x, y, given, subject, study, block))
-    columns = []
-    for key, name in (("x", x), ("y", y)):
+    names = [x, y, *controls]
+    data = aligned_columns(table, metadata, names, subject, study, block, categorical, numeric)
+    scaled, used_scale = scaled_columns(table, names, scale, "median_ratio")
+    data = replace(data, metadata=data.metadata.assign(**scaled))
+    pair = np.empty((len(data.table), 2))
+    for place, key in enumerate("xy"):
         with under(key):
-            columns.append(as_numbers(frame[name]))
-    with under("given"):
-        values = np.column_stack([*columns, *(_covariate(frame[name]) for name in controls)])
-    used = units(values, frame, subject, study, block)
-    found = correlate(used.values, method, used.studies, used.blocks)
+            pair[:, place] = as_numbers(data.metadata[names[place]])
+    try:
+        design = design_of(
+            data, None, controls, lacking={"blank values": np.isnan(pair).any(axis=1)}
+        )
+    except InputError as error:
+        error.key = tuple("given" if step == "covariates" else step for step in error.key)
+        raise
+    pair, subjects = pair[design.rows], replace(design, block=None)
+    blocks = design.independent[subjects.units.first_sample]
+    means = subjects.unit_values(np.hstack([pair, design.covariates]))
+    found = correlate(means, method, subjects.units.stratum, blocks)
     if np.isnan(found.r):
         raise AnalysisError(
             f"{x} or {y} does not vary, or not beyond what is given, among {found.n} subjects"
@@ -93,14 +115,17 @@ def partial_correlation(
     within = np.nan
     if equivalence:
         z, bound = moments.fisher_z(found.r), float(moments.fisher_z(equivalence))
-        df = found.df if used.n_blocks < found.n else np.inf
+        df = found.df if blocks.max() + 1 < found.n else np.inf
         within = float(equivalence_p(z, np.asarray(found.se), df, bound))
     return PartialCorrelation(
         **vars(found),
         p_equivalence=within,
-        naive=correlate(values[used.kept, :2], method),
-        samples=used.samples,
-        left_out={**left_out, **used.left_out},
+        naive=correlate(pair, method, plain=True),
+        scale=used_scale,
+        samples=design.samples,
+        left_out=design.left_out,
+        values=pd.DataFrame(pair, design.samples, [x, y]),
+        study_design=design,
     )
 
 
@@ -109,44 +134,67 @@ def correlate(
     method: str,
     studies: np.ndarray | None = None,
     blocks: np.ndarray | None = None,
+    *,
+    plain: bool = False,
 ) -> Correlation:
-    """The correlation of the first two columns, given the others and the study."""
+    """The correlation of the first two columns, given the others and the study.
+
+    `plain` keeps to the t test, whatever the tails.
+    """
     n = len(values)
     if n < 4:
         return Correlation(np.nan, np.nan, np.nan, np.nan, n, 0, np.nan)
     studies = np.zeros(n, np.intp) if studies is None else studies
+    order = np.argsort(studies, kind="stable")
+    values, studies, blocks = (
+        values[order],
+        studies[order],
+        None if blocks is None else blocks[order],
+    )
     values = stats.rankdata(values, axis=0) if method == "spearman" else values
-    centred = values - group_means(values, studies)[studies]
-    covariance = centred.T @ centred
+    deviations = centred(values, studies)
+    deviations[:, np.abs(deviations).max(axis=0) <= 1e-12 * np.abs(values).max(axis=0)] = 0
+    covariance = deviations.T @ deviations
     spread = np.sqrt(covariance.diagonal()[2:])
-    scaled = centred[:, 2:][:, spread > 0] / spread[spread > 0]
+    scaled = deviations[:, 2:][:, spread > 0] / spread[spread > 0]
     controls = np.linalg.matrix_rank(scaled, 1e-5) if scaled.size else 0
     df = int(n - 2 - controls - studies.max())
     r = float(moments.partial_r(covariance)) if df > 1 else np.nan
     if blocks is not None and blocks.max() + 1 < n:
-        rows = np.column_stack([np.ones(n), centred])
+        rows = np.column_stack([np.ones(n), deviations])
         products = (rows[:, :, None] * rows[:, None, :]).reshape(n, -1)
-        shares = group_means(products, blocks) * np.bincount(blocks)[:, None]
+        shares = np.zeros((blocks.max() + 1, products.shape[1]))
+        np.add.at(shares, blocks, products)
         se = moments.jackknife_se(rows.T @ rows, shares.reshape(-1, *[rows.shape[1]] * 2))
         df = min(df, int(blocks.max()))
-        p = two_sided_p(moments.fisher_z(r) / max(se, 1e-300), df)
-        return Correlation(r, *moments.r_interval(r, se, df), float(p), n, df, se)
-    # Fieller, Hartley and Pearson (1957) found the variance of z a little larger for ranks.
-    se = np.sqrt((1.06 if method == "spearman" else 1) / max(df - 1, 1))
-    p = two_sided_p(np.asarray(r * np.sqrt(max(df, 0) / max(1 - r * r, 1e-300))), max(df, 1))
-    return Correlation(r, *moments.r_interval(r, se, np.inf), float(p), n, df, float(se))
+        p, interval_df = two_sided_p(moments.fisher_z(r) / max(se, 1e-300), df), float(df)
+    else:
+        # Fieller, Hartley and Pearson (1957) found the variance of z a little larger for ranks.
+        se, interval_df = np.sqrt((1.06 if method == "spearman" else 1) / max(df - 1, 1)), np.inf
+        p = two_sided_p(np.asarray(r * np.sqrt(max(df, 0) / max(1 - r * r, 1e-300))), max(df, 1))
+    if not plain and not np.isnan(r) and (shuffled := _shuffled_p(deviations, studies)) > p:
+        p = shuffled
+        if p < 0.5:
+            se = max(se, float(abs(moments.fisher_z(r)) / -special.ndtri(p / 2)))
+    return Correlation(r, *moments.r_interval(r, se, interval_df), float(p), n, df, float(se))
 
 
-def _covariate(column: pd.Series) -> np.ndarray:
-    """Numbers, or for a column that is mostly words an indicator for each of them."""
-    if (
-        column.dtype.kind in "fiub"
-        or pd.to_numeric(column, errors="coerce").count() * 2 > column.count()
-    ):
-        return as_numbers(column)
-    found, names = pd.factorize(column, sort=True)
-    if len(names) > MOST_LEVELS:
-        raise InputError(
-            f'"{column.name}" has {len(names)} levels; a factor may have {MOST_LEVELS}'
-        )
-    return np.where(found[:, None] < 0, np.nan, found[:, None] == np.arange(len(names)))
+def _shuffled_p(deviations: np.ndarray, studies: np.ndarray) -> np.ndarray:
+    """The tail under shuffling, where both columns have outliers that could coincide; else zero.
+
+    Two rare species that happen to share their one rich sample have r near 1, and say little.
+    """
+    pair, n = deviations[:, :2], len(deviations)
+    if deviations.shape[1] > 2:
+        pair = pair - deviations[:, 2:] @ np.linalg.lstsq(deviations[:, 2:], pair)[0]
+    pair = pair / pair.std(axis=0)
+    squares = pair * pair
+    skewness = np.prod((squares * pair).mean(axis=0)) / np.sqrt(n)
+    kurtosis = np.prod(((squares * squares).mean(axis=0) - 3).clip(min=0)) / n
+    if abs(skewness) < _MOST_SKEWNESS and kurtosis < _MOST_KURTOSIS:
+        return np.zeros(())
+    tails = [
+        Model(pair[:, first], deviations[:, 2:], studies, binary=False).test(pair[:, 1 - first]).p
+        for first in (0, 1)
+    ]
+    return np.max(tails)

@@ -1,7 +1,7 @@
 """Counts, medians and shares of a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,13 @@ from scipy import special
 
 from reaudit.data.selectors import Selector, combined, select
 from reaudit.errors import InputError, under
-from reaudit.methods.association.units import as_numbers, columns_of, label_codes, levels, names_in
+from reaudit.methods.association.abundances import scaled_columns
+from reaudit.methods.association.columns import aligned_columns, as_numbers, levels, names_in
+from reaudit.methods.association.parameters import ColumnScale
 from reaudit.methods.design.alignment import Columns
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.parameters import checked
 
 _STATISTICS = ("median", "ci_low", "ci_high", "lower_quartile", "upper_quartile", "mean", "sd")
 
@@ -31,9 +36,12 @@ class Summary:
     columns: pd.DataFrame
     groups: pd.DataFrame | None
     shares: pd.DataFrame | None
+    scale: str
     left_out: Mapping[str, int]
+    study_design: Design = field(repr=False)
 
 
+@checked
 def summary(
     table: pd.DataFrame,
     metadata: pd.DataFrame | None = None,
@@ -41,7 +49,12 @@ def summary(
     value: Columns = None,
     by: Columns = None,
     shares: Mapping[str, Selector] | None = None,
+    scale: ColumnScale = None,
     subject: Columns = None,
+    study: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
 ) -> Summary:
     """Describe columns, with one mean for each subject.
 
@@ -51,35 +64,44 @@ def summary(
         by: Columns that name groups.
         shares: Named selectors. Each gives the share that it selects, of the subjects whose
             columns are not blank. A subject counts by the share of their samples.
-        subject: The columns that say who was sampled.
+        scale: For a table's own columns. By default "proportion" if it holds abundances. Selectors
+            read the numbers as they stand.
+        subject, study, block: The design's columns.
+        categorical, numeric: Columns whose type is not what it looks like.
 
     Example:
         >>> found = summary(pd.DataFrame({"r": [0.1, -0.2, 0.4, None]}), shares={"up": {"r": {"min": 0}}})
         >>> found.columns.loc["r", ["n", "median"]].tolist(), float(found.shares.loc["up", "count"])
         ([3.0, 0.1], 2.0)
     """
-    design = names_in(by, subject)
-    numeric = (name for name, dtype in table.dtypes.items() if dtype.kind in "fiub")
-    names = list(dict.fromkeys(names_in(value))) or sorted(n for n in numeric if n not in design)
+    naming = names_in(by, subject, study, block, categorical)
+    numbers = (name for name, dtype in table.dtypes.items() if dtype.kind in "fiub")
+    names = list(dict.fromkeys(names_in(value))) or sorted(n for n in numbers if n not in naming)
     asked = [name for selector in (shares or {}).values() for name in selector]
-    frame, left_out = columns_of(table, metadata, [*names, *design, *asked])
+    data = aligned_columns(
+        table, metadata, names_in(names, by, asked), subject, study, block, categorical, numeric
+    )
+    design = design_of(data)
+    frame = design.data.metadata
+    scaled, used_scale = scaled_columns(table, names, scale, "proportion")
     if not names and not shares:
         raise InputError("the table has no numeric column to describe", key=("value",))
     with under("value"):
         values = frame[names]
+        if used_scale != "none":
+            values = scaled.loc[frame.index].join(values.drop(columns=scaled.columns))[names]
         if all(dtype.kind == "f" for dtype in set(values.dtypes)):
             matrix = values.to_numpy(dtype=float)
         else:
             matrix = (
                 np.array([as_numbers(values[name]) for name in names]).reshape(-1, len(frame)).T
             )
-    people = label_codes(frame, subject, "subject")
+    people = design.subject if subject else None
 
     def per_subject(cells: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         if people is None:
             return cells[rows]
-        means = pd.DataFrame(cells[rows]).groupby(people[rows]).mean()
-        return means[means.index >= 0].to_numpy()
+        return pd.DataFrame(cells[rows]).groupby(people[rows]).mean().to_numpy()
 
     groups = None
     if by:
@@ -98,7 +120,9 @@ def summary(
         _frame([_describe(subjects)], pd.Index(names, name="column")),
         groups,
         pd.DataFrame.from_dict(counted, orient="index").rename_axis("name") if shares else None,
-        left_out,
+        used_scale,
+        design.left_out,
+        design,
     )
 
 

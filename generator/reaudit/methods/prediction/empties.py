@@ -4,6 +4,7 @@ CLR gives it minus the log of the sample's geometric mean, which may well follow
 label has leaked.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,11 +13,16 @@ from scipy import optimize, stats
 
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.abundance.cells import Cell, pool
-from reaudit.methods.abundance.tables import feature_table
-from reaudit.methods.design.alignment import Columns, align
-from reaudit.methods.prediction.cohort import ONE_CLASS_EACH, Cohort, cohort_of, matched
-from reaudit.methods.stats.inference import interval, q_values, ratio, two_sided_p
+from reaudit.methods.design.adjustment import Adjustment
+from reaudit.methods.design.alignment import Columns, align, with_abundances
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.outcome import outcome_of
+from reaudit.methods.parameters import Alpha, checked
+from reaudit.methods.prediction.scaling import ScaledTable, matched, require_comparison
+from reaudit.methods.stats.family import TestFamily
+from reaudit.methods.stats.inference import q_values, ratio
+from reaudit.methods.stats.model import Fit
 from reaudit.methods.stats.transforms import clr, proportions
 
 PROBE = "(added empty feature)"
@@ -36,19 +42,28 @@ class EmptyFeatures:
     """
 
     features: pd.DataFrame
-    cohort: Cohort = field(repr=False)
+    family: TestFamily = field(repr=False)
+    design: Design = field(repr=False)
 
 
+@checked
 def empty_features(
     table: pd.DataFrame,
     metadata: pd.DataFrame,
     *,
-    case: Selector,
-    control: Selector,
+    case: Selector | None = None,
+    control: Selector | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    change: Mapping[str, Selector] | None = None,
+    covariates: str | Sequence[str] = (),
     transformed: pd.DataFrame | None = None,
     subject: Columns = None,
     study: Columns = None,
-    alpha: float = 0.05,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
+    alpha: Alpha = 0.05,
 ) -> EmptyFeatures:
     """Find the features that are zero throughout the raw `table`, and trace what they hold afterwards.
 
@@ -62,23 +77,30 @@ def empty_features(
         >>> empty_features(data.table, data.metadata, **arms).features.iloc[0][["call", "cause"]].tolist()
         ['up', 'sample-wise']
     """
-    data = align(table, metadata, subject, study)
+    data = with_abundances(align(table, metadata, subject, study, block, categorical, numeric))
     if transformed is not None:
         data = data.keep(data.table.index.isin(transformed.dropna().index), "not transformed")
         if data.table.index.empty:
             raise InputError("it has no complete sample of the raw table", key=("transformed",))
-    cohort = cohort_of(data, case, control, scale="clr")
-    raw, names = cohort.values, cohort.features
+    design = design_of(
+        data, outcome_of(data, case, control, outcome, reference), covariates, change
+    )
+    design.refuse("empty_features", "categorical")
+    require_comparison(design)
+    used = ScaledTable(design, "clr")
+    raw, names = used.values, used.features
     if transformed is None:
         if raw.any(axis=0).all():
             raw, names = np.pad(raw, ((0, 0), (0, 1))), pd.Index([*names, PROBE], name="feature")
         empty = ~raw.any(axis=0)
-        features = _tested(cohort, clr(raw)[:, empty], names[empty], alpha)
+        family = _tested(design, clr(raw)[:, empty], names[empty], alpha)
         # The transform is this function's own, so there is nothing to trace.
-        return EmptyFeatures(features.assign(cause="sample-wise", geometric_r2=1.0), cohort)
+        return EmptyFeatures(
+            family.table.assign(cause="sample-wise", geometric_r2=1.0), family, design
+        )
 
     match = matched(names, transformed.columns)
-    after = transformed.loc[cohort.data.table.index, list(match.values())].to_numpy(dtype=float)
+    after = transformed.loc[design.samples, list(match.values())].to_numpy(dtype=float)
     columns = names.get_indexer(list(match))
     empty = ~raw[:, columns].any(axis=0)
     if not empty.any():
@@ -87,47 +109,39 @@ def empty_features(
             "before your pipeline, and keep `min_prevalence` off the raw dataset"
         )
     values = after[:, empty]
-    features = _tested(cohort, values, names[columns[empty]], alpha)
+    family = _tested(design, values, names[columns[empty]], alpha)
     zeros = raw[:, columns] == 0
     tied = _zeros_tie(zeros, after)
-    in_step = tied or _zeros_in_step(zeros, after, cohort.study[cohort.subject])
-    causes = _causes(cohort, raw, values, alpha, tied=tied, in_step=in_step)
-    return EmptyFeatures(features.assign(**causes), cohort)
+    in_step = tied or _zeros_in_step(zeros, after, design.study)
+    causes = _causes(design, raw, values, alpha, tied=tied, in_step=in_step)
+    return EmptyFeatures(family.table.assign(**causes), family, design)
 
 
-def _tested(cohort: Cohort, values: np.ndarray, names: pd.Index, alpha: float) -> pd.DataFrame:
-    cells = cohort.cells(cohort.means(values))
-    if not cells:
-        raise AnalysisError(
-            "no study has 2 subjects in both arms" if cohort.mixed.any() else ONE_CLASS_EACH
-        )
-    pooled = pool(cells)
-    tests = [pooled.effect, *interval(pooled.effect, pooled.se, pooled.df), _p(cells)]
-    return feature_table(np.array(tests), names, alpha)
+def _tested(design: Design, values: np.ndarray, names: pd.Index, alpha: float) -> TestFamily:
+    fit = design.model.fit(design.unit_values(values))
+    if np.isnan(fit.df).all():
+        raise AnalysisError(f"{design.n_subjects} subjects are too few for this model")
+    low, high = fit.interval
+    tests = {"effect": fit.effect, "ci_low": low, "ci_high": high, "p": _p(fit)}
+    return TestFamily(pd.DataFrame(tests, names), alpha)
 
 
 def _causes(
-    cohort: Cohort, raw: np.ndarray, values: np.ndarray, alpha: float, *, tied: bool, in_step: bool
+    design: Design, raw: np.ndarray, values: np.ndarray, alpha: float, *, tied: bool, in_step: bool
 ) -> dict[str, np.ndarray]:
-    study, varies = cohort.study[cohort.subject], np.ptp(values, axis=0) > 1e-9
+    study, varies = design.study, np.ptp(values, axis=0) > 1e-9
     centre = _log_geometric_mean(raw, values[:, varies], study)
     overall = _unexplained(values, centre, np.zeros_like(study))
     by_study = _unexplained(values, centre, study)
 
-    summaries = cohort.means(
-        np.column_stack([centre, np.log(raw.sum(axis=1)), (raw > 0).mean(axis=1)])
-    )
-    cells = [
-        replace(c, covariates=summaries[c.subjects]) for c in cohort.cells(cohort.means(values))
-    ]
+    summaries = np.column_stack([centre, np.log(raw.sum(axis=1)), (raw > 0).mean(axis=1)])
+    summaries, means = design.unit_values(summaries), design.unit_values(values)
+    model = replace(design.model, covariates=np.hstack([design.unit_covariates, summaries]))
     p, share = np.full((2, values.shape[1]), np.nan)
-    if cells := [cell for cell in cells if cell.estimable]:
-        p = np.where(by_study < _EXACT, 1, _p(cells))
-        before, after = (
-            sum(np.sum(part**2, axis=0) for part in parts)
-            for parts in zip(*((cell.adjusted, cell.residuals) for cell in cells), strict=True)
-        )
-        share = 1 - ratio(np.asarray(after), np.asarray(before), otherwise=1)
+    if model.estimable and not np.isnan((fit := model.fit(means)).df).all():
+        p = np.where(by_study < _EXACT, 1, _p(fit))
+        left = np.sum(Adjustment(design, summaries).residuals(means) ** 2, axis=0)
+        share = ratio(fit.effect**2 * np.sum(model.residual_exposure**2), left, otherwise=0)
     # Where all of a sample's zeros move together, an unknown sample-wise transform is the likelier
     # reason for a leftover association, unless the label explains nearly all that is left.
     leaked = (q_values(p) < alpha) & (not in_step or share > _MOSTLY)
@@ -139,11 +153,9 @@ def _causes(
     return {"cause": cause, "geometric_r2": np.where(varies, 1 - overall, np.nan), "p_labels": p}
 
 
-def _p(cells: list[Cell]) -> np.ndarray:
-    pooled = pool(cells)
-    certain = np.where(np.abs(pooled.effect) > 1e-9, np.inf, 0)
-    t = np.where(pooled.se > 0, ratio(pooled.effect, pooled.se), certain)
-    return two_sided_p(t, pooled.df)
+def _p(fit: Fit) -> np.ndarray:
+    """A transform can leave no spread at all within the arms, and then any difference is certain."""
+    return np.where(fit.se > 0, fit.p, np.abs(fit.effect) <= 1e-9)
 
 
 def _zeros_tie(zeros: np.ndarray, after: np.ndarray) -> bool:

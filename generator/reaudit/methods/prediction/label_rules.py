@@ -14,7 +14,7 @@ from scipy import special
 from sklearn.tree import DecisionTreeClassifier
 
 from reaudit.errors import listed
-from reaudit.methods.prediction.cohort import Cohort
+from reaudit.methods.prediction.examples import Examples
 from reaudit.methods.prediction.models import explained
 from reaudit.methods.stats.transforms import proportions
 
@@ -27,22 +27,22 @@ _SLACK = 0.01
 _FEWEST_AT_EDGE, _SHARE_AT_EDGE = 3, 0.07
 
 
-def label_rule(cohort: Cohort, columns: np.ndarray) -> str | None:
+def label_rule(examples: Examples, columns: np.ndarray) -> str | None:
     """A clause that describes the rule, or None. Each subject's first sample stands for it."""
-    names = cohort.features[columns]
-    for values in (form[:, columns] for form in _forms(cohort)):
-        strength = explained(values, cohort.label)
+    names = examples.features[columns]
+    for values in (form[:, columns] for form in _forms(examples)):
+        strength = explained(values, examples.label)
         top = np.argsort(-strength, kind="stable")[:_MOST_FEATURES]
         for search in (_by_cuts, _by_sum):
-            if rule := search(values[:, top], cohort.label, names[top], len(strength)):
+            if rule := search(values[:, top], examples.label, names[top], len(strength)):
                 return f"{rule} gives the class of {len(values):,} subjects with next to no error"
     return None
 
 
-def _forms(cohort: Cohort) -> Iterator[np.ndarray]:
-    values = cohort.values[np.unique(cohort.subject, return_index=True)[1]]
+def _forms(examples: Examples) -> Iterator[np.ndarray]:
+    values = examples.values[examples.first_sample]
     yield values
-    if cohort.scale != "none":
+    if examples.scale != "none":
         totals = values.sum(axis=1)
         if totals.max() > 1.5 * totals.min():
             yield proportions(values)

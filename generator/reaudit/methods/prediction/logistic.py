@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reaudit.methods.prediction.cohort import batches_of
+from reaudit.methods.prediction.scaling import batches_of
 from reaudit.methods.prediction.splits import stratified_folds
 from reaudit.methods.stats.inference import ratio
 

@@ -9,18 +9,22 @@ from scipy import sparse, special
 
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, listed, unknown
+from reaudit.methods.design.adjustment import Adjustment
 from reaudit.methods.design.alignment import Columns, align
-from reaudit.methods.prediction.cohort import (
-    ONE_CLASS_EACH,
-    Cohort,
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.outcome import outcome_of
+from reaudit.methods.design.permutations import Permutations
+from reaudit.methods.parameters import Seed, checked
+from reaudit.methods.prediction.scaling import (
+    ScaledTable,
     batches_of,
-    cohort_of,
+    complete,
     matched,
-    subject_means,
+    require_comparison,
 )
-from reaudit.methods.stats.inference import permutation_p, ratio, shuffled
+from reaudit.methods.stats.inference import ratio
 
-_PILOT_DRAWS, _FEWEST_SUBJECTS = 500, 3
+_PILOT_DRAWS, _FEWEST_UNITS = 500, 4
 
 
 @dataclass(frozen=True)
@@ -40,26 +44,34 @@ class PathwaySelection:
     naive: pd.DataFrame
     n_matched: int
     skipped: int
-    cohort: Cohort = field(repr=False)
+    used: ScaledTable = field(repr=False)
 
 
+@checked
 def pathway_selection(
     table: pd.DataFrame,
     metadata: pd.DataFrame,
     *,
-    case: Selector,
-    control: Selector,
+    case: Selector | None = None,
+    control: Selector | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    change: Mapping[str, Selector] | None = None,
+    covariates: str | Sequence[str] = (),
     sets: Mapping[str, Sequence[str]],
     pathway: str | None = None,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
     scale: str | None = None,
     min_size: int = 3,
     permutations: int = 1999,
     aliases: Mapping[str, str] | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> PathwaySelection:
-    """Test sets for enrichment, by shuffling subjects' labels within study.
+    """Test sets for enrichment, by shuffling the outcome as the design allows.
 
     A set's effect is its features' mean absolute correlation with the outcome, less that of the other
     features. Without `pathway`, every shuffle repeats the search for the best set (Westfall and
@@ -75,11 +87,17 @@ def pathway_selection(
         >>> found.pathway, bool(found.p < 0.01)
         ('planted', True)
     """
-    cohort = cohort_of(align(table, metadata, subject, study), case, control, scale=scale)
-    values, exposure = _standardised(cohort)
+    data = align(table, metadata, subject, study, block, categorical, numeric)
+    data, scale = complete(data, scale)
+    design = design_of(
+        data, outcome_of(data, case, control, outcome, reference), covariates, change
+    )
+    design.refuse("pathway_selection", "categorical")
+    used = ScaledTable(design, scale)
+    values, exposure, df = _standardised(used)
     varying = values.any(axis=0)
     values = values[:, varying]
-    names, members = _members(sets, cohort.features[varying], min_size, aliases)
+    names, members = _members(sets, used.features[varying], min_size, aliases)
     if pathway is not None and pathway not in names:
         raise InputError(
             f'"{pathway}" needs at least {min_size} of the features that vary, and not all of them'
@@ -100,16 +118,18 @@ def pathway_selection(
         strength = np.abs(exposures @ values)
         return ratio(effects(strength), strength.std(axis=1, keepdims=True), otherwise=0)
 
-    def shuffles(draws: int) -> Iterator[np.ndarray]:
-        for batch in batches_of(draws, max(*values.shape, len(names))):
-            yield enrichment(shuffled(exposure, cohort.study, batch.stop - batch.start, rng))
+    def shuffles(permutations: Permutations) -> Iterator[np.ndarray]:
+        for orders in permutations:
+            for batch in batches_of(len(orders), max(*values.shape, len(names))):
+                yield enrichment(exposure[orders[batch]])
 
     # Separate shuffles put sets of any size and coherence on one scale.
-    pilot = np.vstack(list(shuffles(_PILOT_DRAWS)))
+    pilot = np.vstack(list(shuffles(design.permutations(_PILOT_DRAWS, rng))))
     centre, spread = pilot.mean(axis=0), pilot.std(axis=0)
     score = ratio(enrichment(exposure[None])[0] - centre, spread, otherwise=0)
     own, searched = np.zeros((2, len(names)), int)
-    for batch in shuffles(permutations):
+    orders = design.permutations(permutations, rng)
+    for batch in shuffles(orders):
         null = ratio(batch - centre, spread, otherwise=0) + 1e-9
         own += (null >= score).sum(axis=0)
         searched += (null.max(axis=1, keepdims=True) >= score).sum(axis=0)
@@ -122,10 +142,10 @@ def pathway_selection(
     se = np.linalg.norm(influence, axis=0)
 
     def tested(hits: np.ndarray, looks: int) -> pd.DataFrame:
-        margin = special.stdtrit(len(values) - 2, 1 - 0.025 / looks) * se
+        margin = special.stdtrit(df, 1 - 0.025 / looks) * se
         columns = {"effect": effect, "ci_low": effect - margin, "ci_high": effect + margin}
         return pd.DataFrame(
-            {"size": sizes.astype(int), **columns, "p": permutation_p(hits, permutations)}, names
+            {"size": sizes.astype(int), **columns, "p": orders.p_value(hits)}, names
         )
 
     allowed, naive = tested(searched, len(names)).assign(score=score), tested(own, 1)
@@ -138,23 +158,26 @@ def pathway_selection(
         naive=naive,
         n_matched=len(np.unique(members.indices)),
         skipped=len(sets) - len(names),
-        cohort=cohort,
+        used=used,
     )
 
 
-def _standardised(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
-    """Features and outcome, centred within study and of unit length. Constant features are zero."""
-    if not cohort.mixed.any():
-        raise AnalysisError(ONE_CLASS_EACH)
-    if (smallest := cohort.counts[cohort.mixed].sum(axis=0).min()) < _FEWEST_SUBJECTS:
-        raise AnalysisError(f"an arm has {smallest} subjects, and needs {_FEWEST_SUBJECTS}")
-    both = np.column_stack([cohort.label, cohort.means(cohort.scaled)])
+def _standardised(used: ScaledTable) -> tuple[np.ndarray, np.ndarray, int]:
+    """Features and outcome per unit, adjusted and of unit length, and their degrees of freedom.
+
+    Constant features are zero.
+    """
+    design = used.design
+    require_comparison(design)
+    adjustment = Adjustment(design)
+    if (n_units := adjustment.counted.sum()) < _FEWEST_UNITS or adjustment.df < 2:
+        raise AnalysisError(f"{n_units} independent units are too few for this model")
+    both = np.column_stack([design.units.outcome, design.unit_values(used.scaled)])
     least = 1e-9 * np.abs(both).max(axis=0)
-    both -= subject_means(both, cohort.study)[1][cohort.study]
-    both[~cohort.mixed[cohort.study]] = 0
+    both = adjustment.residuals(both)
     length = np.linalg.norm(both, axis=0)
     both /= np.where(length > least, length, np.inf)
-    return both[:, 1:], both[:, 0]
+    return both[:, 1:], both[:, 0], adjustment.df - 1
 
 
 def _members(

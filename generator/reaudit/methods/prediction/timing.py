@@ -1,18 +1,23 @@
 """Whether a marker separates phenotypes before any treatment, or does so because of it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from reaudit.data.selectors import Selector, select
-from reaudit.errors import AnalysisError, InputError, under
-from reaudit.methods.abundance.cells import Cell, pool
-from reaudit.methods.abundance.tables import feature_table
+from reaudit.data.selectors import Selector
+from reaudit.errors import AnalysisError
 from reaudit.methods.design.alignment import Columns, align
-from reaudit.methods.prediction.cohort import Cohort, cohort_of, positions, subject_means
-from reaudit.methods.stats.inference import equivalence_p, interval, ratio, two_sided_p
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of, without
+from reaudit.methods.design.outcome import either, outcome_of
+from reaudit.methods.design.units import varies
+from reaudit.methods.parameters import Alpha, Equivalence, checked
+from reaudit.methods.prediction.scaling import ScaledTable, complete, positions
+from reaudit.methods.stats.family import TestFamily
+from reaudit.methods.stats.inference import ratio
+from reaudit.methods.stats.model import Fit
 
 CONDITIONS = ("untreated", "treated")
 
@@ -32,29 +37,36 @@ class MarkerTiming:
     naive: pd.DataFrame
     design: pd.DataFrame
     left_out: Mapping[str, int]
-    cohort: Cohort = field(repr=False)
+    used: ScaledTable = field(repr=False)
 
 
+@checked
 def marker_timing(
     table: pd.DataFrame,
     metadata: pd.DataFrame,
     *,
-    case: Selector,
-    control: Selector,
+    case: Selector | None = None,
+    control: Selector | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    covariates: str | Sequence[str] = (),
     untreated: Selector,
     treated: Selector,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
     features: Sequence[str] | None = None,
     scale: str | None = None,
-    min_subjects: int = 3,
-    equivalence: float | None = None,
-    alpha: float = 0.05,
+    min_subjects: int = 2,
+    equivalence: Equivalence = None,
+    alpha: Alpha = 0.05,
 ) -> MarkerTiming:
     """Test the phenotype in untreated samples, and its interaction with treatment.
 
     A subject may be sampled in one condition or both. Studies count if they have `min_subjects` in
-    each arm under each condition.
+    each arm under each condition; for a continuous outcome, twice that many in all.
 
     Examples:
         >>> from reaudit.methods.simulators.treatments import simulate_treatments
@@ -67,92 +79,107 @@ def marker_timing(
         >>> list(found.markers["timing"][:3])
         ['innate', 'reactive', 'undecided']
     """
-    data = align(table, metadata, subject, study)
-    with under("untreated"):
-        before = select(data.metadata, untreated)
-    with under("treated"):
-        after = select(data.metadata, treated)
-        if (before & after).any():
-            raise InputError(
-                f"{(before & after).sum()} samples match both `untreated` and `treated`; "
-                "make them exclusive"
-            )
-    data = data.keep(before | after, "neither untreated nor treated")
-    cohort = cohort_of(data, case, control, scale=scale)
-    columns = positions(features, cohort.features)
-    condition = after[cohort.data.table.index].to_numpy()
-    # Cells take values under 1e-10 for rounding error, which concentrations can really be.
-    values = cohort.scaled[:, columns]
-    unit = np.abs(values).max(axis=0).clip(min=1e-300)
-    pairs = _cells(cohort, values / unit, condition)
-    design = pd.DataFrame(
-        [(cell.case.sum(), (~cell.case).sum()) for pair in pairs for cell in pair],
-        pd.MultiIndex.from_product([cohort.studies, CONDITIONS], names=["study", "condition"]),
-        ["n_cases", "n_controls"],
-    )
-    design["used"] = design.min(axis=1).groupby("study").transform("min") >= max(min_subjects, 2)
-    pairs = [pair for pair, used in zip(pairs, design["used"].iloc[::2], strict=True) if used]
-    if not pairs:
+    data = align(table, metadata, subject, study, block, categorical, numeric)
+    data, scale = complete(data, scale)
+    condition = either(data, CONDITIONS, (untreated, treated))
+    lacking = {"neither untreated nor treated": np.isnan(condition)}
+    phenotype = outcome_of(data, case, control, outcome, reference)
+    design = design_of(data, phenotype, covariates, lacking=lacking)
+    design.refuse("marker_timing", "paired", "categorical")
+    counts = _counts(design, condition[design.rows], min_subjects)
+    if not counts["used"].any():
         raise AnalysisError(
             f"no study has {min_subjects} cases and {min_subjects} controls both untreated and "
             "treated, so the phenotype cannot be told from the treatment"
         )
+    usable = counts["used"].groupby("study").all()[design.studies[design.study]].to_numpy()
+    design = without(design, ~usable, "its study lacks an arm under one condition")
+    used, later = ScaledTable(design, scale), condition[design.rows] == 1
+    columns = positions(features, used.features)
+    values = used.scaled[:, columns]
 
-    def tested(effect: np.ndarray, se: np.ndarray, df: np.ndarray) -> pd.DataFrame:
-        effect, se = effect * unit, se * unit
-        found = [effect, *interval(effect, se, df), two_sided_p(ratio(effect, se, otherwise=0), df)]
-        found += [equivalence_p(effect, se, df, equivalence)] if equivalence else []
-        return feature_table(np.array(found), cohort.features[columns], alpha)
+    def tested(fit: Fit) -> pd.DataFrame:
+        low, high = fit.interval
+        p = np.where(fit.se == 0, 1, fit.p)
+        tests = {"effect": fit.effect, "ci_low": low, "ci_high": high, "p": p}
+        if equivalence:
+            tests["p_equivalence"] = fit.equivalence_p(equivalence)
+        return TestFamily(pd.DataFrame(tests, used.features[columns]), alpha).table
 
-    innate, later = (tested(e.effect, e.se, e.df) for e in map(pool, zip(*pairs, strict=True)))
-    reactive = tested(*_interaction(pairs))
-    early, late, changed = (part["q"] < alpha for part in (innate, later, reactive))
+    innate, after = (tested(_fit(design, values, rows)[0]) for rows in (~later, later))
+    reactive = tested(_interaction(design, values, later))
+    early, late, changed = (part["q"] < alpha for part in (innate, after, reactive))
     return MarkerTiming(
         markers=_timing(early, changed),
         innate=innate,
-        treated=later,
+        treated=after,
         reactive=reactive,
         naive=_timing(early, late & ~early),
-        design=design,
-        left_out=cohort.data.left_out,
-        cohort=cohort,
+        design=counts,
+        left_out=design.left_out,
+        used=used,
     )
 
 
-def _cells(cohort: Cohort, values: np.ndarray, treated: np.ndarray) -> list[list[Cell]]:
-    """Per study, its untreated and its treated subjects."""
+def _counts(design: Design, condition: np.ndarray, fewest: int) -> pd.DataFrame:
+    """Subjects per study and condition. A continuous outcome has no arms, and gives `n_subjects`."""
+    assert design.outcome is not None
+    arms = {"n_subjects": np.ones(len(condition), bool)}
+    if design.outcome.levels:
+        arms = {"n_cases": design.outcome.values == 1, "n_controls": design.outcome.values == 0}
+    studies = np.unique(design.study)
+    cells = [(design.study == study) & (condition == code) for study in studies for code in (0, 1)]
+    counts = pd.DataFrame(
+        {name: [len(set(design.subject[c & arm])) for c in cells] for name, arm in arms.items()},
+        pd.MultiIndex.from_product(
+            [design.studies[studies], CONDITIONS], names=["study", "condition"]
+        ),
+    )
+    smallest = counts.min(axis=1).groupby("study").transform("min")
+    return counts.assign(used=smallest * len(arms) >= 2 * fewest)
 
-    def cell(rows: np.ndarray) -> Cell:
-        people, means = subject_means(values[rows], cohort.subject[rows])
-        return Cell(means, cohort.label[people] == 1, np.empty((len(people), 0)), people)
 
-    own = (cohort.study[cohort.subject] == code for code in range(len(cohort.studies)))
-    return [[cell(rows & ~treated), cell(rows & treated)] for rows in own]
+def _fit(design: Design, values: np.ndarray, rows: np.ndarray) -> tuple[Fit, float]:
+    """The outcome's effect in some samples, and its weight: zero where it has no error to show."""
+    part = design.take(rows)
+    fit = part.model.fit(part.unit_values(values[rows]))
+    return fit, 0.0 if np.isnan(fit.df).all() else float(np.sum(part.model.residual_exposure**2))
 
 
-def _interaction(pairs: Sequence[Sequence[Cell]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The change in effect, its standard error, and Satterthwaite's degrees of freedom.
+def _interaction(design: Design, values: np.ndarray, later: np.ndarray) -> Fit:
+    """The treated effect less the untreated one, as a weighted sum of independent fits."""
+    terms = list(_terms(design, values, later))
+    total = sum(weight for _, weight in terms if weight > 0)
+    if not total:
+        raise AnalysisError("too few subjects share their conditions to test a change")
+    parts = [(fit, weight / total) for fit, weight in terms]
+    variance = sum((share * fit.se) ** 2 for fit, share in parts)
+    spread = sum((share * fit.se) ** 4 / fit.df for fit, share in parts)
+    df = ratio(np.asarray(variance) ** 2, np.asarray(spread), otherwise=1)
+    effect = sum(share * fit.effect for fit, share in parts)
+    return Fit(np.asarray(effect), np.asarray(variance), np.asarray(variance), df)
 
-    Adding up each subject's influence on both effects allows for any pairing.
+
+def _terms(design: Design, values: np.ndarray, later: np.ndarray) -> Iterator[tuple[Fit, float]]:
+    """Subjects seen in both conditions give their changes, and the rest a difference of effects.
+
+    That difference is taken study by study, so that a study's own effect cancels. The weights are
+    best where a subject's two samples correlate at one half.
     """
-    weights = np.array([1 / (1 / a.weight + 1 / b.weight) for a, b in pairs])
-    effect, parts, dfs, robust, plain = [], [], [], [], []
-    for share, (a, b) in zip(weights / weights.sum(), pairs, strict=True):
-        effect.append(share * (b.effect - a.effect))
-        robust += [share**2 * pool([cell]).robust for cell in (a, b)]
-        plain += [share**2 * pool([cell]).plain for cell in (a, b)]
-        for ours, theirs in ((a.case, b.case), (~a.case, ~b.case)):
-            people = np.union1d(a.subjects[ours], b.subjects[theirs])
-            influence = np.zeros((len(people), a.values.shape[1]))
-            influence[people.searchsorted(a.subjects[ours])] -= a.influence[ours] / a.weight
-            influence[people.searchsorted(b.subjects[theirs])] += b.influence[theirs] / b.weight
-            parts.append(share**2 * np.sum(influence**2, axis=0))
-            dfs.append(min(ours.sum(), theirs.sum()) - 1)
-    variance = np.sum(parts, axis=0)
-    df = ratio(variance**2, np.reciprocal(dfs, dtype=float) @ np.square(parts), otherwise=sum(dfs))
-    # As in `Pooled.se`: the robust variance alone is too small on sparse features.
-    widening = np.maximum(ratio(np.sum(plain, axis=0), np.sum(robust, axis=0), otherwise=1), 1)
-    return np.sum(effect, axis=0), np.sqrt(variance * widening), df
+    twice = varies(later, design.subject)
+    if twice.any():
+        changes, weight = _fit(replace(design, phase=later.astype(int)), values, twice)
+        if weight:
+            yield changes, weight
+    for study in np.unique(design.study[~twice]):
+        once = ~twice & (design.study == study)
+        if (once & later).any() and (once & ~later).any():
+            (before, a), (after, b) = (
+                _fit(design, values, once & rows) for rows in (~later, later)
+            )
+            if a and b:
+                yield after, a * b / (a + b)
+                yield before, -a * b / (a + b)
 
 
 def _timing(innate: pd.Series, reactive: pd.Series) -> pd.DataFrame:

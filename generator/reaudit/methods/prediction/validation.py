@@ -10,25 +10,18 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from reaudit.data.dataset import Dataset
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, listed, require_choice
 from reaudit.methods.design.alignment import Columns, align
+from reaudit.methods.parameters import Seed, checked
 from reaudit.methods.prediction import panel
-from reaudit.methods.prediction.cohort import (
-    ONE_CLASS_EACH,
-    Cohort,
-    Scale,
-    cohort_of,
-    matched,
-    positions,
-)
+from reaudit.methods.prediction.examples import Examples, examples_of
 from reaudit.methods.prediction.label_rules import label_rule
 from reaudit.methods.prediction.models import Model, kept, penalty
+from reaudit.methods.prediction.scaling import ONE_CLASS_EACH, Scale, matched, positions
 from reaudit.methods.prediction.scores import Performance, auc, by_fold, by_study, performance
 from reaudit.methods.prediction.splits import rebalanced, stratified_folds
 from reaudit.methods.repeats import repeat
-from reaudit.methods.stats.inference import shuffled
 
 SCHEMES = ("kfold", "leave_one_study_out", "leave_one_out")
 MOST_LEFT_OUT_SINGLY = 500
@@ -65,7 +58,7 @@ class Validation(Performance):
 
     n_subjects: int = 0
     n_matched: int = 0
-    cohort: Cohort | None = field(default=None, repr=False)
+    examples: Examples | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +74,7 @@ class Classifier(Performance):
     panel: Mapping[str, float | None] = field(default_factory=dict)
     why_missing: str | None = None
     fitted: Sequence[Fold] = field(default=(), repr=False)
-    cohort: Cohort = field(repr=False)
+    examples: Examples = field(repr=False)
     model: Model = field(repr=False)
     predictors: pd.Index = field(repr=False)
     outcome: Mapping[str, Any] = field(repr=False)
@@ -94,10 +87,15 @@ class Classifier(Performance):
         subject: Columns = None,
         study: Columns = None,
         block: Columns = None,
+        categorical: Columns = None,
+        numeric: Columns = None,
         aliases: Mapping[str, str] | None = None,
     ) -> Validation:
         """Refit on the features that both tables hold, and predict the other table's subjects."""
-        ours, data = self.cohort, _aligned(table, metadata, subject, study, block)
+        ours, data = (
+            self.examples,
+            align(table, metadata, subject, study, block, categorical, numeric),
+        )
         names = matched(ours.features, data.table.columns, aliases)
         columns = np.flatnonzero(pd.Index(list(names)).isin(self.predictors))
         if 2 * len(columns) < len(self.predictors):
@@ -107,7 +105,7 @@ class Classifier(Performance):
                 "match the names with `aliases`, or filter rare features"
             )
         data = replace(data, table=data.table[list(names.values())])
-        theirs = cohort_of(data, **self.outcome, scale=ours.scale)
+        theirs = examples_of(data, ours.scale, **self.outcome)
         if len(new := theirs.classes.difference(ours.classes)):
             raise InputError(f"the model has never seen the classes {listed(new)}")
         values = ours.values[:, ours.features.get_indexer(list(names))]
@@ -115,16 +113,20 @@ class Classifier(Performance):
         model = replace(self.model, sizes=sorted({min(k, len(columns)) for k in self.model.sizes}))
         pipeline = model.fit(ours.means(scale.transform(values)[:, columns]), ours.label)
         scores = model.scores(pipeline, theirs.means(scale.transform(theirs.values)[:, columns]))
-        label = ours.classes.get_indexer(theirs.classes)[theirs.label]
-        labels = _with_shuffles(label, theirs, _VALIDATION_DRAWS, model.seed)
+        labels = theirs.with_shuffles(_VALIDATION_DRAWS, model.seed)
+        labels = ours.classes.get_indexer(theirs.classes)[labels]
         judged = performance(
             np.broadcast_to(scores, (len(labels), *scores.shape)), labels, theirs.study
         )
         return Validation(
-            **vars(judged), n_subjects=len(label), n_matched=len(columns), cohort=theirs
+            **vars(judged),
+            n_subjects=len(set(theirs.design.subject)),
+            n_matched=len(columns),
+            examples=theirs,
         )
 
 
+@checked
 def classifier(
     table: pd.DataFrame,
     metadata: pd.DataFrame,
@@ -132,9 +134,14 @@ def classifier(
     case: Selector | None = None,
     control: Selector | None = None,
     label: str | pd.Series | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    change: Mapping[str, Selector] | None = None,
     subject: Columns = None,
     study: Columns = None,
     block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
     model: str | BaseEstimator = "logistic",
     grid: Mapping[str, Sequence[Any]] | None = None,
     select: int | Sequence[int] | None = None,
@@ -143,21 +150,23 @@ def classifier(
     cv: str = "kfold",
     folds: int | None = None,
     permutations: int = 99,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> Classifier:
     """Estimate how well a table predicts the class of new subjects.
 
     Size factors, standardisation, selection and tuning are fitted inside each training set. The AUC
-    compares subjects of the same study, and the null repeats everything on labels shuffled within
-    study.
+    compares subjects of the same study, and the null repeats everything on labels shuffled as the
+    design allows.
 
     Args:
         table: Samples × features.
         metadata: Indexed by sample.
         case, control: Selectors for two classes; or
         label: a metadata column, or a Series by sample, with two classes or more.
-        subject, study: Metadata columns.
-        block: Metadata columns for subjects that share a site, and so are held out together.
+        outcome, reference: The same as `label`, and its base class.
+        change: Selectors `from` and `to`. Predict from each subject's change between them.
+        subject, study, block: Metadata columns. A subject or block is held out whole.
+        categorical, numeric: Columns whose type is not what it looks like.
         model: "logistic" (ridge, with C tuned), "random_forest", or any scikit-learn classifier.
         grid: Parameters of your own classifier to tune, as for `GridSearchCV`.
         select: Keep this many features, by their F statistic. A list is tuned.
@@ -181,55 +190,57 @@ def classifier(
         raise InputError("`folds` needs `cv: kfold`, and must be at least 2", key=("folds",))
     if permutations < _FEWEST_PERMUTATIONS:
         raise InputError(f"give at least {_FEWEST_PERMUTATIONS}", key=("permutations",))
-    outcome: dict[str, Any] = {"case": case, "control": control, "label": label}
-    cohort = cohort_of(_aligned(table, metadata, subject, study, block), **outcome, scale=scale)
-    columns = positions(features, cohort.features)
-    learner = Model(model, _sizes(select, len(columns)), grid or {}, len(cohort.classes), seed)
-    assigned, names = _assigned(cohort, cv, folds or _FOLDS, seed)
+    classes: dict[str, Any] = {"case": case, "control": control, "label": label}
+    classes |= {"outcome": outcome, "reference": reference, "change": change}
+    data = align(table, metadata, subject, study, block, categorical, numeric)
+    examples = examples_of(data, scale, **classes)
+    columns = positions(features, examples.features)
+    learner = Model(model, _sizes(select, len(columns)), grid or {}, len(examples.classes), seed)
+    assigned, names = _assigned(examples, cv, folds or _FOLDS, seed)
     always: dict[str, Any] = {
-        "cohort": cohort,
+        "examples": examples,
         "model": learner,
-        "predictors": cohort.features[columns],
-        "outcome": outcome,
-        "label_rule": label_rule(cohort, columns),
+        "predictors": examples.features[columns],
+        "outcome": classes,
+        "label_rule": label_rule(examples, columns),
     }
     naive = partial(
-        _naive, cohort, columns, learner, None if cv == "leave_one_out" else folds or _FOLDS
+        _naive, examples, columns, learner, None if cv == "leave_one_out" else folds or _FOLDS
     )
-    if not cohort.mixed.any():
+    if not examples.design.used.any():
         return Classifier(**always, naive=naive(), why_missing=ONE_CLASS_EACH)
 
-    labels = _with_shuffles(cohort.label, cohort, permutations, seed)
-    _require_training(cohort, assigned, names, cv)
-    fit = partial(fit_fold, cohort, columns, learner, labels, assigned)
+    labels = examples.with_shuffles(permutations, seed)
+    _require_training(examples, assigned, names, cv)
+    fit = partial(fit_fold, examples, columns, learner, labels, assigned)
     fitted = repeat(fit, range(len(names)), "folds")
-    scores = np.empty((*labels.shape, len(cohort.classes)))
+    scores = np.empty((*labels.shape, len(examples.classes)))
     for code, fold in enumerate(fitted):
         scores[:, assigned == code] = fold.scores
     shares = np.array([fold.class_counts / fold.class_counts.sum() for fold in fitted])
-    studies = by_study(scores, labels, cohort.study, cohort.studies)
+    studies = by_study(scores, labels, examples.study, examples.studies)
     chosen = [kept(fold.pipeline) for fold in fitted]
-    markers = panel.feature_table(cohort, columns, chosen)
+    markers = panel.feature_table(examples, columns, chosen)
     across = cv == "leave_one_study_out"
     return Classifier(
-        **vars(performance(scores, labels, cohort.study, knows_study=not across)),
+        **vars(performance(scores, labels, examples.study, knows_study=not across)),
         **always,
         naive=naive(),
-        label_mean_auc=auc(shares[assigned][None], labels[:1], cohort.study)[0][0],
-        folds=by_fold(scores, labels, cohort.study, assigned, names).assign(
+        label_mean_auc=auc(shares[assigned][None], labels[:1], examples.study)[0][0],
+        folds=by_fold(scores, labels, examples.study, assigned, names).assign(
             n_training=[fold.class_counts.sum() for fold in fitted],
             n_features=[used.sum() for used in chosen],
             c=[penalty(fold.pipeline) for fold in fitted],
         ),
         studies=studies,
         features=markers,
-        panel=panel.checklist(cohort, studies, markers, across_studies=across),
+        panel=panel.checklist(examples, studies, markers, across_studies=across),
         fitted=fitted,
     )
 
 
 def fit_fold(
-    cohort: Cohort,
+    examples: Examples,
     columns: np.ndarray,
     model: Model,
     labels: np.ndarray,
@@ -238,9 +249,9 @@ def fit_fold(
 ) -> Fold:
     """Fit everything without the fold `code`, for the true labels and for each shuffle."""
     held = assigned == code
-    training = _training(labels, cohort.study, assigned, code, model.seed)
-    scale = Scale(cohort.scale).fit(cohort.values[~held[cohort.subject]])
-    means = cohort.means(scale.transform(cohort.values)[:, columns])
+    training = _training(labels, examples.study, assigned, code, model.seed)
+    scale = Scale(examples.scale).fit(examples.values[~held[examples.of_sample]])
+    means = examples.means(scale.transform(examples.values)[:, columns])
     own = labels[0, training[0]]
     pipeline = model.fit(means[training[0]], own)
     null = model.refitted_scores(means[~held], labels[1:, ~held], training[1:, ~held], means[held])
@@ -248,29 +259,11 @@ def fit_fold(
     return Fold(scale, pipeline, np.bincount(own, minlength=model.n_classes), scores)
 
 
-def _aligned(
-    table: pd.DataFrame, metadata: pd.DataFrame, subject: Columns, study: Columns, block: Columns
-) -> Dataset:
-    columns = (block,) if isinstance(block, str) else tuple(block or ())
-    return replace(align(table, metadata, subject, study), block=columns)
-
-
 def _training(
     labels: np.ndarray, study: np.ndarray, assigned: np.ndarray, code: int, seed: int
 ) -> np.ndarray:
     priority = np.random.default_rng([seed, 2, code]).permutation(len(study))
     return rebalanced(labels, study, assigned, code, priority)
-
-
-def _with_shuffles(label: np.ndarray, cohort: Cohort, draws: int, seed: int) -> np.ndarray:
-    """The labels, and then their shuffles. A block of one class moves whole; a mixed one stays put."""
-    rng, block = np.random.default_rng([seed, 1]), cohort.block
-    first = np.unique(block, return_index=True)[1]
-    mixed = np.isin(block, block[label != label[first][block]])
-    strata = np.where(mixed[first], -1, cohort.study[first])
-    rows = shuffled(label[first], strata, draws, rng)[:, block]
-    rows[:, mixed] = shuffled(label[mixed], block[mixed], draws, rng)
-    return np.vstack([label, rows])
 
 
 def _sizes(select: int | Sequence[int] | None, available: int) -> list[int]:
@@ -282,62 +275,54 @@ def _sizes(select: int | Sequence[int] | None, available: int) -> list[int]:
     return sizes
 
 
-def _assigned(cohort: Cohort, cv: str, folds: int, seed: int) -> tuple[np.ndarray, pd.Index]:
+def _assigned(examples: Examples, cv: str, folds: int, seed: int) -> tuple[np.ndarray, pd.Index]:
     """Each subject's fold, and the folds' names."""
-    first = np.unique(cohort.block, return_index=True)[1]
-    sizes, n = cohort.counts.sum(axis=0), len(first)
+    independent = examples.design.independent[examples.first_sample]
+    sizes, n = np.bincount(examples.label, minlength=len(examples.classes)), independent.max() + 1
     fewest = max(FEWEST_TO_TRAIN + 1, folds if cv == "kfold" else 0)
     if sizes.min() < fewest:
         raise AnalysisError(
-            f'the class "{cohort.classes[sizes.argmin()]}" has {sizes.min()} subjects, but {cv} needs '
+            f'the class "{examples.classes[sizes.argmin()]}" has {sizes.min()} subjects, but {cv} needs '
             f"{fewest} in every class. Leave it out with `where`, or merge it with another"
         )
     if cv == "leave_one_study_out":
-        if len(cohort.studies) < 2:
+        if len(examples.studies) < 2:
             raise InputError(
                 "leave_one_study_out needs at least 2 studies; set `study` on the dataset",
                 key=("cv",),
             )
-        if (cohort.study != cohort.study[first][cohort.block]).any():
-            raise InputError(
-                "a block spans studies, so it would be on both sides of a split; use kfold, or add "
-                "the study column to `block`",
-                key=("cv",),
-            )
-        return cohort.study, cohort.studies.rename("fold")
+        return examples.study, examples.studies.rename("fold")
     if n < folds:
-        raise AnalysisError(f"{folds} folds need {folds} blocks, but there are {n}")
-    if cv == "leave_one_out" and len(cohort.values) > MOST_LEFT_OUT_SINGLY:
+        raise AnalysisError(f"{folds} folds need {folds} subjects or blocks, but there are {n}")
+    if cv == "leave_one_out" and len(examples.values) > MOST_LEFT_OUT_SINGLY:
         raise InputError(
-            f"leave_one_out takes up to {MOST_LEFT_OUT_SINGLY} samples, not {len(cohort.values):,}; "
+            f"leave_one_out takes up to {MOST_LEFT_OUT_SINGLY} samples, not {len(examples.values):,}; "
             "use kfold",
             key=("cv",),
         )
-    # Shuffled, so that a fold's number does not say whom it holds.
-    priority = np.random.default_rng(seed).permutation(n)
     if cv == "leave_one_out":
-        return priority[cohort.block], pd.RangeIndex(1, n + 1, name="fold")
-    strata = (cohort.label * len(cohort.studies) + cohort.study)[first]
-    return stratified_folds(strata, folds, priority)[cohort.block], pd.RangeIndex(
-        1, folds + 1, name="fold"
-    )
+        # Shuffled, so that a fold's number does not say whom it holds.
+        order = np.random.default_rng(seed).permutation(n)
+        return order[independent], pd.RangeIndex(1, n + 1, name="fold")
+    assigned = examples.design.folds(folds, seed)[examples.first_sample]
+    return assigned, pd.RangeIndex(1, folds + 1, name="fold")
 
 
-def _require_training(cohort: Cohort, assigned: np.ndarray, names: pd.Index, cv: str) -> None:
+def _require_training(examples: Examples, assigned: np.ndarray, names: pd.Index, cv: str) -> None:
     for code, name in enumerate(names):
-        training = _training(cohort.label[None], cohort.study, assigned, code, 0)[0]
-        counts = np.bincount(cohort.label[training], minlength=len(cohort.classes))
+        training = _training(examples.label[None], examples.study, assigned, code, 0)[0]
+        counts = np.bincount(examples.label[training], minlength=len(examples.classes))
         if counts.min() < FEWEST_TO_TRAIN:
             repair = "Use kfold, or add a study" if cv == "leave_one_study_out" else "Add subjects"
             raise AnalysisError(
-                f'without the fold "{name}", the class "{cohort.classes[counts.argmin()]}" has '
+                f'without the fold "{name}", the class "{examples.classes[counts.argmin()]}" has '
                 f"{counts.min()} subjects to train on, and needs {FEWEST_TO_TRAIN}. {repair}"
             )
 
 
-def _naive(cohort: Cohort, columns: np.ndarray, model: Model, folds: int | None) -> Naive:
+def _naive(examples: Examples, columns: np.ndarray, model: Model, folds: int | None) -> Naive:
     """With no `folds`, each sample is left out in turn."""
-    values, label = cohort.scaled[:, columns], cohort.label[cohort.subject]
+    values, label = examples.scaled[:, columns], examples.label[examples.of_sample]
     whole = model.fit(values, label)
     values, n = whole[:-1].transform(values), len(label)
     priority = np.random.default_rng(model.seed).permutation(n)

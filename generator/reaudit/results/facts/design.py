@@ -56,9 +56,14 @@ class SharedBlocks(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Arms(Fact):
-    """The subjects in the smallest arm behind an estimate."""
+    """The size of the smallest arm behind an estimate; for a `continuous` outcome, half of all.
+
+    `unit` is the plural for what was counted, where that is not the subjects.
+    """
 
     smallest: int
+    unit: str = ""
+    continuous: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
