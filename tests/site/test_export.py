@@ -1,5 +1,6 @@
 import re
 
+from tests.lab import ACROSS
 from tests.site.links import text_of
 from tests.versioned import HOLDS, commit, declare
 
@@ -71,3 +72,17 @@ def test_ids_leave_the_history_when_they_are_no_longer_published(lab):
     lab.cli("export", "out")
     text = text_of(lab.root / "out")
     assert not [sample for sample in earlier | added if sample in text]
+
+
+def test_labels_rename_what_a_paper_shows_and_rerun_nothing(lab):
+    lab.finding(f"analyses:\n  {ACROSS}", "{{ chart(across) }}")
+    lab.cli("run")
+    lab.edit("findings/datasets.yml", "simulate:", "labels: {case: Ill, control: x}, simulate:")
+    lab.edit("findings/f.md", "analyses:", "labels: {control: Well}\nanalyses:")
+    lab.cli("export", "paper", "--paper", "f", "--no-naive")
+    assert "diagnosis was Ill, and controls those in which diagnosis was Well" in lab.read(
+        "paper/methods.md"
+    )
+    for name in ("methods.md", "captions.md", "figures/figure-1-across.svg"):
+        assert "common practice" not in lab.read(f"paper/{name}").lower()
+    assert not list(lab.root.glob("paper/tables/*naive*"))

@@ -14,7 +14,7 @@ from reaudit.kinds.base.parameters import AnalysisName, DatasetName, references
 from reaudit.loading.files import DataFile, Files, label
 
 # Words about a dataset change no result, and neither does a time limit.
-_NOT_IN_KEY = ("description", "credit", "timeout")
+_NOT_IN_KEY = ("description", "credit", "labels", "timeout")
 
 
 @dataclass(frozen=True)
