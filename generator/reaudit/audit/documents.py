@@ -42,7 +42,9 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
                 "topic": finding.topic,
                 "path": finding.source.name,
                 "uses": {alias: scopes[finding.id].analyses[alias] for alias in finding.front.uses},
-                **finding.front.model_dump(include={"authors", "tags", "draft", "contrasts"}),
+                **finding.front.model_dump(
+                    include={"authors", "tags", "draft", "contrasts", "labels"}
+                ),
             },
             "analyses": {
                 name: records[full].to_plain()
@@ -63,7 +65,7 @@ def audit(project: Project, records: Mapping[str, Record]) -> dict[str, Document
 
 def _described(spec: DatasetSpec) -> dict[str, Any]:
     """What may be published of a dataset. Its selectors may name samples, so they are only hashed."""
-    words = {"description", "credit"}
+    words = {"description", "credit", "labels"}
     rules = spec.model_dump(
         mode="json", exclude_defaults=True, exclude={*words, "table", "metadata"}, warnings=False
     )

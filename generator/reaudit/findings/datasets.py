@@ -151,9 +151,10 @@ class DatasetSpec(Strict):
     publish_samples: bool | Literal["points"] = False
     description: Words = ""
     credit: Words = ""
+    labels: dict[str, str] = {}
 
     @property
-    def labels(self) -> list[str]:
+    def label_columns(self) -> list[str]:
         """The columns that hold labels, whatever they look like."""
         return list(dict.fromkeys([*self.subject, *self.study, *self.block, *self.categorical]))
 

@@ -202,11 +202,13 @@ def _joined(data: Dataset, to: Dataset, on: Sequence[str]) -> Dataset:
 
 def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
     """Add what the description says about columns. A column of labels is no feature."""
-    coded = [name for name in spec.labels if name in data.table and name not in data.metadata]
+    coded = [
+        name for name in spec.label_columns if name in data.table and name not in data.metadata
+    ]
     data = replace(
         data,
         table=data.table.drop(columns=coded) if coded else data.table,
-        metadata=_as_labels(data.described(spec.labels), coded),
+        metadata=_as_labels(data.described(spec.label_columns), coded),
     )
     predicted = list(data.table.columns) if spec.predicted is True else spec.predicted
     if both := set(spec.categorical) & set(spec.numeric):

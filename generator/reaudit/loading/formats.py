@@ -111,7 +111,7 @@ def _measurements(
         "id_columns": spec.id,
         "known_ids": known_ids,
         "lineages": lineages,
-        "labels": spec.labels,
+        "labels": spec.label_columns,
         "drop": [column for column in spec.drop if not is_coordinate(column)],
     }
     return _tables(spec, files, options)

@@ -68,8 +68,19 @@ class Wiki:
         return self._records[analysis]
 
     def labels(self, name: str) -> dict[str, str]:
-        """What a finding, or the one that holds a "finding/id", calls its columns and levels."""
-        return self.documents[name.partition("/")[0]]["finding"].get("labels", {})
+        """What readers should see for a column or level, in a finding or in a "finding/analysis".
+
+        The finding's own labels come before those of the datasets that the analysis read.
+        """
+        finding, _, analysis = name.partition("/")
+        document = self.documents[finding]
+        labels: dict[str, str] = {}
+        read = list(self.record(name).lineage.datasets) if analysis else []
+        for dataset in read:
+            described = document["datasets"].get(dataset, {})
+            labels = described.get("labels", {}) | labels
+            read += [other for other in described.get("needs", ()) if other not in read]
+        return labels | document["finding"].get("labels", {})
 
     def usage(self, analysis: str, paths: Sequence[ValuePath] = ((),), subject: str = "It") -> str:
         """How many lie behind an analysis's values, and why the rest do not."""
@@ -247,8 +258,10 @@ def qualifiers(claim: dict[str, Any]) -> list[str]:
         "simulated data": claim["simulated"],
         "error rate measured": claim.get("error_rate_measured"),
     }
-    return [label for label, applies in holds.items() if applies] + [
-        f"author's word: {label}" for label in claim.get("authors_word", ())
+    return [
+        *(label for label, applies in holds.items() if applies),
+        *(f"holds in {v['n_holds']} of {v['n_variants']}" for v in claim.get("variants", ())),
+        *(f"author's word: {label}" for label in claim.get("authors_word", ())),
     ]
 
 

@@ -162,6 +162,11 @@ def _claims_json(view: View) -> bytes:
             "finding": view.registers.title(name),
             **{key: claim[key] for key in _PUBLIC},
             "labels": qualifiers(claim),
+            "error_rate_measured": claim.get("error_rate_measured", False),
+            "variants": [
+                {key: tried[key] for key in ("analysis", "n_holds", "n_variants")}
+                for tried in claim.get("variants", ())
+            ],
             "history": [
                 {
                     "commit": r.commit or None,
