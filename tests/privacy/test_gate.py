@@ -86,6 +86,14 @@ def test_a_rare_combination_of_common_levels():
     assert record.values["groups"]["withheld-1"]["u"] is None
 
 
+def test_a_common_combination_keeps_its_name_in_a_small_cell():
+    data = people(["north"] * 12)
+    data.metadata["sex"] = ["man", "woman"] * 6
+    cells = pd.DataFrame({"n_subjects": [2]}, pd.Index(["north / man"], name="study"))
+    record = through(data, {"cells": cells}, {"by": ["town", "sex"]})
+    assert (record.values, record.notes) == ({"cells": {"north / man": {"n_subjects": 2}}}, [])
+
+
 def test_a_labs_tables_of_features_and_folds_stay():
     data = people(TOWNS)
     values = {

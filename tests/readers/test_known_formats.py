@@ -88,6 +88,8 @@ def test_ranks_are_never_mixed_and_unnamed_species_stay(top, between):
 def test_short_names_of_several_ranks_whose_totals_fall_are_one_rank():
     assert taxa({"p__P": 90, "g__G": 70, "s__a": 30, "s__b": 10}) == {"s__a": 30, "s__b": 10}
     assert len(taxa({"f__F_unclassified": 5, "g__G": 70, "g__H": 25})) == 3
+    assert len(taxa({"g__G": 70, "s__a": 20, "s__b": 10})) == 3
+    assert len(taxa({"g__G_unclassified": 700, "s__a": 20})) == 2
 
 
 def test_reads_that_would_count_twice_stop_the_run():
@@ -333,3 +335,15 @@ def test_two_spellings_of_a_level_stop_the_analysis_that_names_its_column(lab):
     lab.cli("run")
     lab.edit("findings/f.md", "data: d", "data: d, by: diet")
     assert '"Oats", "oats."' in " ".join(lab.cli("run", code=2).split())
+
+
+def test_ranks_that_nothing_names_are_found_by_their_total(load):
+    text = "taxon | r1 | r2\nLife | 100 | 100\nu | 70 | 10\nv | 30 | 90\n"
+    with pytest.raises(InputError, match=r't\.tsv: each sample adds up to 200%, and "Life"'):
+        load(DESCRIBED, t_tsv=text, m_tsv=META)
+    assert list(load(DESCRIBED + ", drop: Life").table) == ["u", "v"]
+
+
+def test_the_depth_of_a_well_is_a_feature(load):
+    rows = "".join(f"w{i} | {90 + i} | 7 | 3 | 1\n" for i in range(4))
+    assert "depth" in load(T, t_tsv="well | depth | pH | Na | K\n" + rows).table

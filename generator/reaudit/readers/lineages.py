@@ -117,6 +117,8 @@ def lineages_in(
     by_rank = {rank_named(str(name)): name for name in features if len(str(name)) > 2}
     own_ranks = rank_column(features)
     found = column or next((c for c in features if LINEAGE_COLUMN.fullmatch(str(c))), None)
+    if own_ranks is not None and found and not features[found].str.contains("[;|]").any():
+        found = column
     if found is not None and rank_named(found) not in CODES:
         texts = features[found].fillna("")
         if "rank_lineage" in features:

@@ -109,7 +109,8 @@ def depth_columns(table: pd.DataFrame, kept: Collection[str] = ()) -> list[str]:
         beside_shares = any(
             np.allclose(others, whole, rtol=0.01) and (own > whole).all() for whole in (1, 100)
         )
-        covers = re.search(r"depth|total|sum", name, re.I) and (own >= others * 0.999).all()
+        total = _TOTAL.fullmatch(name) or (many and re.search("depth|total|sum", name, re.I))
+        covers = total and (own >= others * 0.999).all()
         if covers or beside_shares or (many and np.allclose(own, others, rtol=1e-3)):
             named.append(name)
     return [name for name in named if name not in kept] if len(named) < len(names) else []

@@ -109,6 +109,24 @@ def taxa_by_rank(features: pd.Index, taxa: Mapping[str, Mapping[str, str]]) -> d
     return ranks
 
 
+def require_one_whole(table: pd.DataFrame) -> None:
+    """Refuse shares that add up to several wholes, with a top row: ranks under names that hide them."""
+    values = table.iloc[:50].to_numpy(dtype=float)
+    if len(values) < 2 or not values.size or np.isin(values, (0, 1)).all():
+        return
+    totals, least = np.nansum(values, axis=1), np.fmin.reduce(values, axis=0)
+    top = np.nan_to_num(least).argmax()
+    for whole in (1, 100):
+        times = round(totals[0] / whole)
+        at_top = 0.9 * whole <= least[top] and (values[:, top] <= whole * 1.001).all()
+        if times > 1 and at_top and np.allclose(totals, times * whole, rtol=_TOLERANCE):
+            raise InputError(
+                f'each sample adds up to {times * 100}%, and "{table.columns[top]}" alone is nearly '
+                "all of it, so reads are counted at several ranks. Give the ranks in a column "
+                "`rank` or as prefixes, or say `cumulative: false` if the rows are separate"
+            )
+
+
 def _no_ranks(lineages: Sequence[Lineage]) -> InputError:
     longest = max(lineages, key=len, default=())
     if len(longest) < 2:
@@ -167,10 +185,7 @@ def _last_digit(table: pd.DataFrame) -> float:
 
 def _are_cumulative(table: pd.DataFrame, parents: np.ndarray, need_a_sum: bool = False) -> bool:
     """Whether most clades hold at least as much as their children together."""
-    if (parents < 0).all():
-        return False
-    totals = table.sum(axis=1)
-    if any(np.allclose(totals, whole, rtol=1e-3) for whole in (1, 100)):
+    if (parents < 0).all() or _adds_up_to_one(table):
         return False
     whole, parts, slack = _clades(table, parents)
     holds = ~(parts > whole + slack).any(axis=1)
@@ -186,10 +201,16 @@ def _are_cumulative(table: pd.DataFrame, parents: np.ndarray, need_a_sum: bool =
     return True
 
 
+def _adds_up_to_one(table: pd.DataFrame) -> bool:
+    totals = table.sum(axis=1)
+    return any(np.allclose(totals, whole, rtol=1e-3) for whole in (1, 100))
+
+
 def _totals_fall(table: pd.DataFrame, lineages: Sequence[Lineage], found: Sequence[str]) -> bool:
     """For names with no lineage: whether each rank holds at least the reads of the next."""
     own = np.array([steps[0].rank for steps in lineages])
-    if len(found) < 2:
+    leftovers = table.columns[own != found[-1]].str.contains("(?i)unclassified|unknown")
+    if len(found) < 2 or leftovers.sum() * 2 > len(leftovers) or _adds_up_to_one(table):
         return False
     totals = [table.loc[:, own == rank].sum(axis=1) for rank in found]
     falls = [(lower <= upper * (1 + _TOLERANCE)).mean() > 0.9 for upper, lower in pairwise(totals)]

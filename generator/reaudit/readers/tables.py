@@ -18,7 +18,7 @@ from reaudit.readers.layout import NUMBER, names_ids
 from reaudit.readers.lineages import describes_taxa, lineages_in, parse
 from reaudit.readers.numbers import as_text, split_numbers
 from reaudit.readers.opening import format_of
-from reaudit.readers.ranks import at_rank
+from reaudit.readers.ranks import at_rank, require_one_whole
 from reaudit.readers.samples import matched, orientation, respelled
 
 
@@ -141,9 +141,12 @@ def one_rank(
             classified(options.lineages.index, parse(options.lineages.fillna("")))
     elif about is not None and not table.columns.str.contains(r"[|;]\s*[a-z]__").any():
         taxonomy = lineages_in(about, options.taxonomy_column, options.ranks)
-    return at_rank(
+    table = at_rank(
         table, options.rank, taxonomy=taxonomy, ranks=options.ranks, cumulative=cumulative
     )
+    if options.cumulative is not False:
+        require_one_whole(table)
+    return table
 
 
 def stack(parts: dict[str, pd.DataFrame], absent: float = np.nan) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from reaudit.errors import listed
 from reaudit.results.facts import ValuePath
 from reaudit.results.facts.testing import Designed
 from reaudit.results.privacy import FEWEST_SUBJECTS
-from reaudit.results.privacy.labels import Secrets
+from reaudit.results.privacy.labels import Secrets, is_number
 from reaudit.results.privacy.people import People
 from reaudit.results.privacy.values import Sieve, too_few
 from reaudit.results.records import Lineage, Record, Result
@@ -117,17 +117,21 @@ class Gate:
         ]
 
     def _secrets(self) -> Secrets:
-        public = {*_ALWAYS_PUBLIC, *self.words, *self.groups.values()}
+        public, features = {*_ALWAYS_PUBLIC, *self.words, *self.groups.values()}, set[str]()
         for data in self.datasets if self._people else ():
             tables = [data.table, *(data.parts.values() if data.form == "table" else ())]
-            public.update(*(map(str, table.columns.tolist()) for table in tables))
+            features.update(*(map(str, table.columns.tolist()) for table in tables))
             public.update(data.metadata.columns, data.filtered, [data.name])
             if data.form == "annotation":
                 public.update(*(part["category"].unique() for part in data.parts.values()))
+        for counts in (counts for people in self._people for counts in people.holders.values()):
+            # A column that names features, such as carriers' genera, names others like them too.
+            words = [level for level in counts.index if not is_number(level)]
+            public.update(words if sum(map(features.__contains__, words)) * 4 > len(words) else ())
         common = {level for people in self._people for level in people.levels_held(by_few=False)}
         ids = {label for people in self._people for label in people.ids}
         rare = (level for people in self._people for level in people.levels_held(by_few=True))
-        return Secrets(ids, rare, public | common)
+        return Secrets(ids, rare, public | features | common)
 
     def _small(self, lineage: Lineage) -> Iterator[ValuePath]:
         """The values that stand on too few, by what the analysis read and whom it compared."""

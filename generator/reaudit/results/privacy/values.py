@@ -176,8 +176,9 @@ class Sieve:
         if not alone or not (index or self.own_work) or key in self.secrets.public:
             return False
         parts = parts_of(key)
-        known = (self._levels("", part) or is_number(part) for part in parts)
-        return key in self.secrets.labels or (len(parts) > 1 and all(known))
+        if key in self.secrets.labels or len(parts) == 1:
+            return key in self.secrets.labels
+        return any(map(is_number, parts)) or self._held_by_few(self._levels(index, key))
 
     def _are_people(self, node: Mapping[Any, Any], index: str) -> bool:
         """Whether a lab's table, dict or list has a row for each person, whatever its labels."""
