@@ -2,56 +2,87 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, OnData, prediction
-from reaudit.kinds.base.parameters import Seed, Selector
-from reaudit.kinds.base.prediction import Scale
+from reaudit.errors import InputError
+from reaudit.kinds.base import Inputs, charts
+from reaudit.kinds.base.columns import scale_decision, scaling
+from reaudit.kinds.base.designed import OnOutcome, Tested
+from reaudit.kinds.base.figures import Choice, Figure, ordination
+from reaudit.kinds.base.parameters import Seed
+from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
+from reaudit.kinds.base.support import pooled_facts
+from reaudit.methods.community.parameters import Shuffles
+from reaudit.results.privacy import FEWEST_SUBJECTS
 from reaudit.results.records import Record, Result
 
-# The mean of fewer subjects would come close to publishing each one's own position.
-_FEWEST_SHOWN = 5
+
+def _ordination(record: Record, by: str = "study") -> Any:
+    groups = "by study" if by == "study" else charts.contrast(record)
+    caption = "The distances are Euclidean, so the axes are principal components."
+    return ordination.draw(record, by, f"Ordination of the subjects, {groups}", caption)
 
 
-class BatchEffects(OnData):
+class BatchEffects(OnOutcome):
     """Compare the variance that goes with the study and the variance that goes with the phenotype."""
 
-    case: Selector | None = Field(None, description="Selects the cases.")
-    control: Selector | None = Field(None, description="Selects the controls.")
-    label: str | None = Field(None, description="In their place: a metadata column.")
+    label: str | None = Field(None, description="An `outcome` whose numbers name classes.")
     scale: Scale = None
-    permutations: int = Field(999, ge=19, le=10**6, description="Shuffles for each p-value.")
+    permutations: Shuffles = 999
     seed: Seed = 0
 
+    version: ClassVar = 2
     results: ClassVar = {
         "study": "Its share of variance beyond the phenotype's, `r2`; what `chance` would give; the "
         "excess as `effect`, with `ci_low` and `ci_high`; and `p`.",
         "phenotype": "The same, beyond the study's share.",
         "shared": "The share that either could claim.",
-        "ordination": f"Per study and class with {_FEWEST_SHOWN} subjects: the mean and spread on two "
+        "ordination": f"Per study and class with {FEWEST_SUBJECTS} subjects: the mean and spread on two "
         "principal components, `pc1`, `pc1_sd`, `pc2`, `pc2_sd`.",
         "explained": "Each component's share of variance.",
-        "scores": "Each subject's position, only where the dataset has `publish_samples`.",
+        "scores": "Each subject's position, only where the dataset has `publish_samples: true`.",
         "naive": "The phenotype's term over pooled samples, ignoring study and subject.",
-        **prediction.COHORT_RESULTS,
+        **DESIGN_RESULTS,
+    }
+    figures: ClassVar = {
+        "ordination": Figure(
+            _ordination,
+            'Each study on two principal components; with `by="outcome"`, each class.',
+            {"by": Choice(ordination.groupings)},
+        )
     }
 
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        given = [self.case or self.control, self.outcome, self.label]
+        if given.count(None) != 2 or bool(self.case) != bool(self.control):
+            raise InputError("give either `label`, or `outcome`, or both `case` and `control`")
+        return self
+
     def run(self, inputs: Inputs) -> Result:
+        from reaudit.methods.design.display import Display
+
         data = self.dataset(inputs)
-        own = self.model_dump(exclude={"data", "where"})
-        found = methods.batch_effects(data.table, data.metadata, **data.design, **own)
-        cells = found.scores.groupby(["study", "class"])
+        own = self.model_dump(include={"label", "scale", "permutations", "seed"})
+        found = methods.batch_effects(
+            data.table, data.metadata, **self.design_arguments(data, inputs) | own
+        )
+        design, scores = found.design, found.scores
+        cells = scores.groupby(["study", "class"])
         centres = cells.mean().join(cells.std().add_suffix("_sd")).assign(n_subjects=cells.size())
         values = {
             **{name: vars(getattr(found, name)) for name in ("study", "phenotype", "naive")},
             "shared": found.shared,
-            "ordination": centres[centres["n_subjects"] >= _FEWEST_SHOWN],
+            "ordination": centres[centres["n_subjects"] >= FEWEST_SUBJECTS],
             "explained": found.explained,
-            **({"scores": found.scores} if data.publish_samples else {}),
         }
+        if data.publish_samples:
+            values["scores"] = (
+                scores if scores.index.is_unique else scores.set_index("class", append=True)
+            )
         summary = (
             f"Study and phenotype together take {found.shared:.1%} of the variance."
             if found.why_missing
@@ -59,77 +90,53 @@ class BatchEffects(OnData):
             f"the phenotype alone {found.phenotype.r2:.1%}; chance would give {found.study.chance:.1%} "
             f"and {found.phenotype.chance:.1%}."
         )
-        facts = [
-            *prediction.pooled_facts(found.cohort),
-            *prediction.block_facts(
-                [("study",), ("phenotype",), ("naive",)], data.only(found.cohort.data.table.index)
-            ),
-            *prediction.cohort_facts([("phenotype",)], found.cohort),
-            prediction.scale_decision(found.cohort, "all samples"),
-        ]
-        outcome = (
-            [self.label] if self.label else sorted({*(self.case or ()), *(self.control or ())})
+        displays = {"study": Display.by_study(design), "outcome": Display.of(design)}
+        figures, points = ordination.stored(
+            displays, found.coordinates, [*found.explained.values()]
         )
-        return prediction.result_of(
-            found.cohort,
+        return result_of(
+            design,
             data,
             values,
             summary,
             [found.why_missing],
+            figures=figures,
+            points=points,
             about=[("phenotype",)],
-            outcome=outcome,
-            facts=facts,
+            facts=[*pooled_facts(design), scale_decision(found.scale, "all samples")],
+            tested=Tested(p=found.phenotype.p),
         )
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        return [
+            *scaling(record),
+            "The variance between units was partitioned by Euclidean distance, with the study and the "
+            "phenotype each fitted after the other.",
+            f"Each was shuffled up to {record.params['permutations']:,} times inside the other's "
+            "levels, and p was the larger of the p-values of two statistics that allow the groups "
+            "unequal spread.",
+        ]
 
+    @staticmethod
+    def chart(record: Record) -> Any:
         colours = {"Observed": charts.SOUND, "Chance": charts.NEUTRAL}
+        phenotype = record.params.get("label") or charts.contrast(record).removeprefix("by ")
         shares = [
             {"label": label, "series": series, "value": record.values[term][key]}
-            for label, term in (("Study", "study"), ("Phenotype", "phenotype"))
+            for label, term in (("Study", "study"), (phenotype, "phenotype"))
             for series, key in zip(colours, ("r2", "chance"), strict=True)
-            if record.values[term][key] is not None
         ]
-        title = "Variance that only this factor explains"
-        return charts.stacked(
-            charts.bars(shares, title, "Share of variance", colours, ".1%") if shares else None,
-            _ordination(record),
+        bars = charts.bars(
+            shares,
+            "Variance that only the study, or only the phenotype, explains",
+            "Share of variance",
+            colours,
+            ".1%",
+            caption="Each share is taken after the other factor's, and set beside what an unrelated "
+            "factor would take by chance.",
         )
-
-
-def _ordination(record: Record) -> Any:
-    import altair as alt
-
-    from reaudit.kinds.base import charts
-
-    centres, explained = record.rows("ordination"), record.values["explained"]
-    if not centres or len(explained) < 2:
-        return None
-    x, y = (
-        channel(f"{name}:Q", title=f"{name.upper()} ({explained[name]:.1%} of variance)")
-        for channel, name in ((alt.X, "pc1"), (alt.Y, "pc2"))
-    )
-    colour = alt.Color("study:N", scale=alt.Scale(range=charts.PALETTE), title="Study")
-    shape = alt.Shape("class:N", title="Class")
-    ends = [
-        row | {name: row[name] + side * row[f"{name}_sd"], "bar": f"{i} {name}"}
-        for i, row in enumerate(centres)
-        for name in explained
-        for side in (-1, 1)
-    ]
-    tooltip = ["study:N", "class:N", "n_subjects:Q"]
-    subjects = charts.chart(record.rows("scores")).mark_point(size=12, opacity=0.4)
-    return alt.layer(
-        *([subjects.encode(x, y, colour, shape)] if "scores" in record.tables else []),
-        charts.chart(ends)
-        .mark_line(strokeWidth=1, opacity=0.6)
-        .encode(x, y, colour, detail="bar:N"),
-        charts.chart(centres)
-        .mark_point(filled=True, size=110, opacity=1)
-        .encode(x, y, colour, shape, tooltip=tooltip),
-    ).properties(title="Each study and class: mean ± one standard deviation", height=280)
+        return charts.stacked(bars, _ordination(record))
 
 
 KIND = BatchEffects

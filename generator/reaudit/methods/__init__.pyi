@@ -14,6 +14,10 @@ from .clustering.typology import Ecotypes as Ecotypes
 from .clustering.typology import ecotypes as ecotypes
 from .community.batches import BatchEffects as BatchEffects
 from .community.batches import batch_effects as batch_effects
+from .community.diversity import Diversity as Diversity
+from .community.diversity import diversity as diversity
+from .community.permanova import Permanova as Permanova
+from .community.permanova import permanova as permanova
 from .diagnostics.calibration.analyses import error_rate as error_rate
 from .diagnostics.calibration.designs import calibration as calibration
 from .diagnostics.error_rates import Calibration as Calibration

@@ -95,7 +95,7 @@ def taxa_by_rank(features: pd.Index, taxa: Mapping[str, Mapping[str, str]]) -> d
     known = pd.DataFrame([taxa.get(name, {}) for name in names], features)
     ranks = {rank: known[rank] for rank in known if known[rank].nunique() > 1}
     genera = names.str.extract(_BINOMIAL)[0]
-    if "genus" not in ranks and genera.notna().mean() > 0.9:
+    if "genus" not in ranks and genera.notna().mean() > 0.5:
         ranks |= {"genus": "g__" + genera, "species": names}
     if "species" in ranks:
         # Greengenes gives a species by its epithet alone.

@@ -32,6 +32,9 @@ def result_of(
     summary: str,
     notes: Sequence[str | None] = (),
     others: Sequence[Dataset] = (),
+    *,
+    figures: Mapping[str, Any] | None = None,
+    points: Mapping[str, Any] | None = None,
     **lineage: Any,
 ) -> Result:
     """The kind's own values, with those that describe its design."""
@@ -46,4 +49,6 @@ def result_of(
         summary,
         [note for note in notes if note],
         {"samples": list(design.samples)},
+        figures=figures or {},
+        points=points or {},
     )

@@ -1,27 +1,33 @@
 """How much of a table's variance goes with the study, and how much with the phenotype."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.decomposition import PCA
 
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.design.alignment import Columns, align
-from reaudit.methods.prediction.cohort import (
-    ONE_CLASS_EACH,
-    Cohort,
-    batches_of,
-    cohort_of,
-    subject_means,
+from reaudit.methods.community.parameters import Shuffles
+from reaudit.methods.community.points import Points, averaging
+from reaudit.methods.community.pooling import pooled_design
+from reaudit.methods.community.variance import (
+    Nuisance,
+    Share,
+    location_p,
+    pooled_p,
+    share_of,
+    unit_nuisance,
+    unit_points,
 )
-from reaudit.methods.stats.inference import interval, permutation_p, shuffled
-
-# With more levels than this, a sparse product is quicker than a dense one.
-_MOST_DENSE = 6
+from reaudit.methods.design.alignment import Columns, align
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.outcome import Outcome, outcome_of
+from reaudit.methods.design.units import codes, varies
+from reaudit.methods.parameters import Seed, checked
+from reaudit.methods.prediction.scaling import ONE_CLASS_EACH, Scale, complete
+from reaudit.methods.stats.inference import interval
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,9 @@ class Term:
 class BatchEffects:
     """`shared` is the variance that either factor could claim.
 
-    `scores` places each subject on two principal components, whose shares are `explained`. `naive` is
-    the phenotype's term over pooled samples.
+    `scores` places each subject on two principal components, whose shares are `explained`; one that
+    is in several classes has a row for each. `coordinates` repeats that row for each of its samples.
+    `naive` is the phenotype's term over pooled samples.
     """
 
     study: Term
@@ -54,9 +61,12 @@ class BatchEffects:
     scores: pd.DataFrame
     explained: Mapping[str, float]
     why_missing: str | None
-    cohort: Cohort = field(repr=False)
+    scale: str
+    coordinates: np.ndarray = field(repr=False)
+    design: Design = field(repr=False)
 
 
+@checked
 def batch_effects(
     table: pd.DataFrame,
     metadata: pd.DataFrame,
@@ -64,16 +74,23 @@ def batch_effects(
     study: Columns,
     case: Selector | None = None,
     control: Selector | None = None,
-    label: str | None = None,
+    outcome: str | pd.Series | None = None,
+    reference: str | None = None,
+    label: str | pd.Series | None = None,
+    change: Mapping[str, Selector] | None = None,
+    covariates: str | Sequence[str] = (),
     subject: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
     scale: str | None = None,
-    permutations: int = 999,
-    seed: int = 0,
+    permutations: Shuffles = 999,
+    seed: Seed = 0,
 ) -> BatchEffects:
-    """Partition the variance between subjects, as PERMANOVA does on Euclidean distances.
+    """Partition the variance between subjects, as `permanova` does on Euclidean distances.
 
-    Each factor is adjusted for the other, and shuffled within the other's levels. The arguments are
-    those of `classifier`.
+    Each factor is adjusted for the other, and shuffled within the other's levels. `label` is an
+    `outcome` whose numbers are classes. The other arguments are those of `classifier`.
 
     Examples:
         >>> from reaudit.methods.simulators.predictors import simulate_predictors
@@ -82,73 +99,103 @@ def batch_effects(
         >>> bool(found.study.ci_low > 0.1 > found.phenotype.ci_high)
         True
     """
-    cohort = cohort_of(align(table, metadata, subject, study), case, control, label, scale)
-    if len(cohort.studies) < 2:
+    data, scale = complete(
+        align(table, metadata, subject, study, block, categorical, numeric), scale
+    )
+    if label is not None:
+        if outcome is not None:
+            raise InputError("give `label` or `outcome`, but not both", key=("label",))
+        named = label if isinstance(label, str) else label.name
+        outcome, data = label, replace(data, categorical=data.categorical.union([str(named)]))
+    compared = outcome_of(data, case, control, outcome, reference)
+    design = design_of(data, compared, covariates, change)
+    design.refuse("batch_effects", "change")
+    assert design.outcome is not None
+    if len(np.unique(design.study)) < 2:
         raise InputError("batch effects need at least 2 studies; set `study` on the dataset")
-    means, rng = cohort.means(cohort.scaled), np.random.default_rng(seed)
-    if len(means) <= len(cohort.studies) + len(cohort.classes) or not np.ptp(means, axis=0).any():
+    values = data.table.to_numpy(dtype=float)
+    scaled = Scale(scale).fit(values[design.rows]).transform(values)
+    if unit_nuisance(design).df <= len(design.outcome.levels) or not np.ptp(scaled, axis=0).any():
         raise AnalysisError("there are too few subjects, or no feature varies between them")
-    batch = _term(means, cohort.study, cohort.label, permutations, rng)
-    phenotype = _term(means, cohort.label, cohort.study, permutations, rng)
-    pooled = np.zeros(len(cohort.subject), int)
-    alone = 1 - np.sum(_residuals(means, cohort.study) ** 2) / (
-        len(means) * means.var(axis=0).sum()
+    everyone = Points.at(scaled)
+    points = everyone.take(design.rows)
+    units, first = unit_points(design, points), design.units.first_sample
+
+    phenotype = replace(design.outcome, values=design.units.outcome).model_columns
+    studies = (design.study[first, None] == np.unique(design.study)).astype(float)
+    no_strata = np.zeros(len(units), int)
+    covariates_only = Nuisance(no_strata, design.unit_covariates)
+    with_phenotype = Nuisance(no_strata, np.hstack([design.unit_covariates, phenotype]))
+    by_study, pooled = _between_studies(design), pooled_design(design, compared, None)
+    samples = everyone.take(pooled.rows)
+    batch = _term(
+        share_of(units, studies, with_phenotype),
+        location_p(by_study, unit_points(by_study, points), permutations, seed),
+        design.independent[first],
     )
-    axes = PCA(min(2, means.shape[1]), random_state=seed).fit(means)
-    names = [f"pc{i + 1}" for i in range(axes.n_components_)]
-    scores = pd.DataFrame(axes.transform(means), columns=names).assign(
-        study=cohort.studies[cohort.study], **{"class": cohort.classes[cohort.label]}
-    )
+    scores, coordinates, explained = _ordination(design, points)
     return BatchEffects(
         study=batch,
-        phenotype=phenotype,
-        shared=alone - np.nan_to_num(batch.r2),
-        naive=_term(cohort.scaled, cohort.label[cohort.subject], pooled, permutations, rng),
-        scores=scores.set_axis(pd.Index(np.unique(cohort.data.subjects), name="subject")),
-        explained=dict(zip(names, axes.explained_variance_ratio_, strict=True)),
-        why_missing=None if cohort.mixed.any() else ONE_CLASS_EACH,
-        cohort=cohort,
+        phenotype=_term(
+            share_of(units, phenotype, unit_nuisance(design)),
+            location_p(design, units, permutations, seed),
+            design.independent[first],
+        ),
+        shared=share_of(units, studies, covariates_only).r2 - np.nan_to_num(batch.r2),
+        naive=_term(
+            share_of(
+                samples, compared.take(pooled.rows).model_columns, Nuisance.of_mean(len(samples))
+            ),
+            pooled_p(pooled, unit_points(pooled, samples), permutations, seed),
+            np.arange(len(samples)),
+        ),
+        scores=scores,
+        explained=explained,
+        why_missing=None if design.used.any() else ONE_CLASS_EACH,
+        scale=scale,
+        coordinates=coordinates,
+        design=design,
     )
 
 
-def _residuals(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    return values - subject_means(values, strata)[1][strata]
+def _between_studies(design: Design) -> Design:
+    """The study as the outcome, and the phenotype's classes as the strata."""
+    outcome = design.outcome
+    assert outcome is not None
+    stratum = np.zeros(len(design.rows), int)
+    if outcome.levels:
+        stratum = codes(np.where(varies(outcome.values, design.independent), -1, outcome.values))
+    names = tuple(design.studies[np.unique(design.study)])
+    return replace(
+        design,
+        outcome=Outcome(codes(design.study).astype(float), names),
+        study=stratum,
+        studies=pd.RangeIndex(stratum.max() + 1),
+        covariates=np.hstack([design.covariates, outcome.model_columns]),
+    )
 
 
-def _term(
-    values: np.ndarray, factor: np.ndarray, strata: np.ndarray, draws: int, rng: np.random.Generator
-) -> Term:
-    levels = np.arange(factor.max() + 1)
-    design = _residuals((factor[:, None] == levels).astype(float), strata)
-    spread, vectors = np.linalg.eigh(design.T @ design)
-    if not (estimable := spread > 1e-8).any():
+def _term(share: Share, p: float, independent: np.ndarray) -> Term:
+    """The interval is the delta method's, from what each `independent` group adds to the share."""
+    if not share.df:
         return Term()
-    # Shuffling within strata leaves the design's cross-products, and so this whitening, as they are.
-    whiten = (vectors[:, estimable] / np.sqrt(spread[estimable])).T
-    left = _residuals(values, strata)
-    fit = whiten @ design.T @ left
-    explained, hits = np.sum(fit**2), 0
-    for some in batches_of(draws, max(len(values), len(levels) * values.shape[1]), 500_000):
-        rows = shuffled(factor, strata, some.stop - some.start, rng)
-        null = np.sum((whiten @ _level_sums(left, rows, len(levels))) ** 2, axis=(1, 2))
-        hits += np.sum(null >= explained * (1 - 1e-9))
-
-    total = np.sum((values - values.mean(axis=0)) ** 2, axis=1)
-    before, after = np.sum(left**2, axis=1), np.sum((left - design @ whiten.T @ fit) ** 2, axis=1)
-    df = len(values) - (strata.max() + 1)
-    r2, chance = explained / total.sum(), estimable.sum() / df * before.sum() / total.sum()
-    se = np.linalg.norm(before - after - r2 * total) / total.sum()
-    low, high = np.clip(interval(r2 - chance, se, max(df - estimable.sum(), 1)), 0, 1)
-    return Term(r2, chance, r2 - chance, low, high, float(permutation_p(hits, draws)))
+    influence = np.bincount(independent, share.before - share.after - share.r2 * share.total)
+    effect, se = share.r2 - share.chance, np.linalg.norm(influence) / share.total.sum()
+    low, high = np.clip(interval(np.array(effect), se, max(share.residual_df, 1)), 0, 1)
+    return Term(share.r2, share.chance, effect, low, high, p)
 
 
-def _level_sums(values: np.ndarray, rows: np.ndarray, n_levels: int) -> np.ndarray:
-    """Draws × levels × features, for values whose columns sum to zero."""
-    draws, n = rows.shape
-    if n_levels <= _MOST_DENSE:
-        members = rows[:, None] == np.arange(1, n_levels)[:, None]
-        sums = (members.reshape(-1, n).astype(float) @ values).reshape(draws, n_levels - 1, -1)
-        return np.concatenate([-sums.sum(axis=1, keepdims=True), sums], axis=1)
-    targets = (rows + n_levels * np.arange(draws)[:, None]).T.ravel()
-    gather = (np.ones(rows.size), targets, draws * np.arange(n + 1))
-    return (sparse.csc_array(gather, (draws * n_levels, n)) @ values).reshape(draws, n_levels, -1)
+def _ordination(
+    design: Design, points: Points
+) -> tuple[pd.DataFrame, np.ndarray, dict[str, float]]:
+    outcome = design.outcome
+    assert outcome is not None
+    mark = codes(design.subject, outcome.arms)
+    first = np.unique(mark, return_index=True)[1]
+    coordinates, shares = points.combined(averaging(mark)).principal_axes()
+    classes = np.array(outcome.levels or [f"quartile {n}" for n in range(1, 5)])
+    scores = pd.DataFrame(coordinates, columns=["pc1", "pc2"]).assign(
+        study=design.studies[design.study[first]], **{"class": classes[outcome.arms[first]]}
+    )
+    scores.index = pd.Index(design.data.subjects.iloc[first], name="subject")
+    return scores, coordinates[mark], dict(zip(("pc1", "pc2"), shares, strict=True))

@@ -1,5 +1,7 @@
 """Code covariates as the columns of a model."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from reaudit.data.dataset import Dataset
 from reaudit.data.selectors import numbers
 
 _FEW_VALUES, _MOST_CODES = 12, 60
+_SLOPE = "a slope"
 
 
 def looks_numeric(values: pd.Series) -> bool:
@@ -36,7 +39,16 @@ def is_factor(values: pd.Series, data: Dataset) -> bool:
 def coded(values: pd.Series, factor: bool) -> tuple[np.ndarray, str]:
     """Samples × columns, and how they were made. A factor's first level has no column."""
     if not factor:
-        return numbers(values).to_numpy()[:, None], "a slope"
+        return numbers(values).to_numpy()[:, None], _SLOPE
     codes, levels = pd.factorize(values.astype(str), sort=True)
     columns = codes[:, None] == np.arange(1, len(levels))
     return columns.astype(float), f"a factor with {len(levels)} levels"
+
+
+def columns_by_name(coding: Mapping[str, str]) -> dict[str, slice]:
+    """Where each covariate's columns are, from the words that `coded` gave for each in turn."""
+    found, start = {}, 0
+    for name, words in coding.items():
+        width = 1 if words == _SLOPE else int(words.split()[-2]) - 1
+        found[name], start = slice(start, start + width), start + width
+    return found

@@ -9,7 +9,7 @@ from reaudit.methods.simulators.predictors import simulate_predictors
 
 
 def partition(data, **options):
-    return batch_effects(data.table, data.metadata, label="diagnosis", **data.design, **options)
+    return batch_effects(data.table, data.metadata, label="diagnosis", **data.declared, **options)
 
 
 @pytest.mark.parametrize("studies", [3, 9])
