@@ -1,6 +1,7 @@
 """How many were used, and why the rest were not, wherever a result is shown."""
 
-from reaudit.report.usage import selected, units, usage
+from reaudit.kinds.base.phrases import as_clause
+from reaudit.report.usage import units, usage
 from reaudit.results.facts.testing import Designed
 from reaudit.results.records import Lineage, Record
 from tests.lab import ARMS
@@ -42,7 +43,7 @@ def test_an_analysis_that_could_use_nobody_says_so_and_why():
 def test_a_selector_reads_as_a_clause():
     selector = {"site": ["ileum", "colon"], "age": {"min": 18}, "drug": {"missing": False}}
     assert (
-        selected(selector)
+        as_clause(selector)
         == "site was ileum or colon and age was at least 18 and drug was not blank"
     )
 

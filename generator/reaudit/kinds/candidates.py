@@ -11,9 +11,10 @@ from pydantic import Field
 
 from reaudit import methods
 from reaudit.errors import AnalysisError, InputError, require_choice, under
-from reaudit.kinds.base import Inputs, Kind, Upstream
+from reaudit.kinds.base import Inputs, Kind, Upstream, charts
 from reaudit.kinds.base.checks import inherited
 from reaudit.kinds.base.parameters import AnalysisName, Selector, Strict
+from reaudit.kinds.base.phrases import as_clause
 from reaudit.kinds.base.selection import samples_seen
 from reaudit.results.facts import Fact, covers
 from reaudit.results.facts.reliability import SharedEvidence
@@ -158,20 +159,41 @@ class Candidates(Kind):
         return Result(values, lineage, summary, private={"samples": samples} if known else {})
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        sentences = []
+        for row in sorted(record.rows("funnel"), key=lambda row: row["step"]):
+            spec = record.params["filters"][row["filter"]]
+            role = "kept" if spec["required"] else "added to the score of"
+            where = f"the table {spec['table']} of {spec['of']}"
+            where += f", in group {spec['group']}" if spec["group"] else ""
+            sentences.append(
+                f"Filter {row['step']} {role} the features whose {as_clause(spec['keep'])} in {where}."
+            )
+        return [
+            *sentences,
+            "Analyses of shared subjects in the same groups counted as one line of evidence.",
+        ]
 
+    @staticmethod
+    def chart(record: Record) -> Any:
         colours = {"Pass this filter": charts.NEUTRAL, "Remain": charts.SOUND}
         rows = [
             {
-                "label": f"{row['step']}. {row['filter']} ({row['line']})",
+                "label": f"{row['step']}. {row['filter'].replace('_', ' ')} ({row['line']})",
                 "series": series,
                 "value": row[column],
             }
             for row in sorted(record.rows("funnel"), key=lambda row: row["step"])
             for series, column in zip(colours, ("n_pass", "n_remaining"), strict=True)
         ]
-        return charts.bars(rows, "The funnel", "Features", colours)
+        return charts.bars(
+            rows,
+            "Features that survive each filter in turn",
+            "Features",
+            colours,
+            caption="A feature remains if it passes every required filter so far. Filters on one line "
+            "of evidence share their subjects.",
+        )
 
 
 def _lines(sources: dict[AnalysisName, Upstream], inputs: Inputs) -> dict[AnalysisName, str]:

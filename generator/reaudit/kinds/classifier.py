@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError, listed, under
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import NAIVE, scale_decision, scaling
 from reaudit.kinds.base.contrast_facts import grouped
 from reaudit.kinds.base.designed import OfGroups, OnOutcome, Tested
@@ -258,39 +258,39 @@ class Classifier(OnOutcome):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
-        values, sound, naive = record.values, "Nested, by subject", "Common practice"
-        colours = {sound: charts.SOUND, naive: charts.NAIVE}
+        values, sound, naive = record.values, *charts.TESTS
         studies = record.rows("studies")
         parts = [
-            ("Cross-validation", sound, values),
+            ("Held-out subjects", sound, values),
             *((row["study"], sound, row) for row in studies if len(studies) > 1),
             *([("Validation set", sound, values["validation"])] if "validation" in values else []),
             (naive, naive, values["naive"]),
         ]
-        areas = [
-            {"label": label, "series": series, "value": part["auc"]}
-            | {"low": part.get("ci_low"), "high": part.get("ci_high")}
-            for label, series, part in parts
-            if part["auc"] is not None
-        ]
-        guess = "Guessing the largest class"
+        colours = {"The model": charts.GOOD, "Guessing the largest class": charts.NEUTRAL}
         shares = [
-            {"label": label, "series": name, "value": part[key]}
+            {"label": label, "series": name, "value": part[key], "naive": series == naive}
             for label, series, part in parts
-            if "study" not in part and part["accuracy"] is not None
-            for name, key in (("The model", "accuracy"), (guess, "baseline"))
+            if "study" not in part
+            for name, key in zip(colours, ("accuracy", "baseline"), strict=True)
         ]
-        axis = "AUC with 95% interval (dashed: chance)"
         return charts.stacked(
-            charts.intervals(areas, "Telling the classes apart", axis, colours, 0.5),
+            charts.intervals(
+                [charts.estimate(*part, "auc") for part in parts],
+                f"Telling subjects apart, {charts.contrast(record)}",
+                "Area under the ROC curve (AUC)",
+                charts.TESTS,
+                0.5,
+                caption="Points are AUCs on subjects that the model has not seen, with 95% intervals. "
+                "The dashed line is chance. Common practice selects features on all the data, and "
+                "splits samples without regard to their subjects.",
+            ),
             charts.bars(
                 shares,
-                "Accuracy",
-                "Called correctly",
-                {"The model": charts.GOOD, guess: charts.NEUTRAL},
+                "Accuracy against guessing",
+                "Share called correctly",
+                colours,
                 ".0%",
+                caption="A model is of use only where it beats always guessing the largest class.",
             ),
         )
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import (
     NAIVE,
     made_from,
     magnitude,
+    on_scale,
     paths,
     pipelines,
     predicted,
@@ -175,26 +176,32 @@ class CompareGroups(OnOutcome):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-        from reaudit.kinds.base.effects import beside, quartiles
-
         values, name = record.values, record.params["value"]
-        arms = []
-        for row in record.rows("groups"):
-            conditions = (
-                list((record.params.get(row["arm"]) or {}).values())
-                if record.params["case"]
-                else []
+        name = f"change in {name}" if record.params.get("change") else name
+        named = dict(zip(("case", "control"), charts.arms(record), strict=True))
+        arms = [
+            (
+                f"{named.get(row['arm'], row['arm'])} ({row.get('n_subjects') or row['n'] or 0:,})",
+                row,
             )
-            named = f": {', '.join(conditions)}" if {*map(type, conditions)} == {str} else ""
-            arm = row["arm"].title() if conditions else row["arm"]
-            arms.append((f"{arm}{named} ({row.get('n_subjects') or row['n'] or 0:,})", row))
-        shift: list[Any] = [(row["level"], row, {}) for row in record.rows("levels")]
-        if "effect" in values:
-            shift = [("Case minus control" if "n_cases" in values else "Slope", values, {})]
+            for row in record.rows("groups")
+        ]
+        shifts = [(row["level"], row) for row in record.rows("levels")] or [
+            ("All subjects", values)
+        ]
+        by_ranks = record.params.get("method", "ranks") == "ranks"
         return charts.stacked(
-            quartiles(arms, name),
-            beside(shift, "effect", "The shift", f"{name}, with 95% interval"),
+            charts.quartiles(
+                arms, f"Median {name}, {charts.contrast(record)}", on_scale(name, record)
+            ),
+            charts.intervals(
+                [charts.estimate(label, charts.SOUND_TEST, row, "effect") for label, row in shifts],
+                f"The estimated effect, {charts.difference(record)}",
+                f"Effect on {on_scale(name, record)}",
+                charts.TESTS,
+                caption=f"Each point is the {'rank-based' if by_ranks else 'least-squares'} estimate, "
+                "with its 95% interval. The dashed line is no effect.",
+            ),
         )
 
 

@@ -8,13 +8,21 @@ from pydantic import BeforeValidator, Field
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, OnData, Upstream, left_out, lineage_of
+from reaudit.kinds.base import Inputs, OnData, Upstream, charts, left_out, lineage_of
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Seed, Several
 from reaudit.results.facts.reliability import GroupsReseeded
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
     from reaudit.methods.clustering.grouping import Grouping
+
+_MARKERS_SHOWN = 4
+_METHODS = {
+    "lda": "LDA",
+    "gmm": "a Gaussian mixture",
+    "kmeans": "k-means",
+    "consensus": "consensus",
+}
 
 
 def whole_range(given: Any) -> Any:
@@ -120,38 +128,87 @@ class Ecotypes(OnData):
         return Result(values, lineage, summary, private=private)
 
     @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params, ks = record.params, sorted(set(record.params["k"]))
+        topics = (
+            "Latent Dirichlet allocation was fitted by variational Bayes, with priors of 1/k, to the "
+            "counts, or else to proportions times 10,000. Each sample went to its largest topic."
+        )
+        components = (
+            f"the first {params['components']} principal components of the centred log-ratios of "
+            "proportions plus 0.00001, or of the table itself if it held only presence and absence"
+        )
+        sentences = {
+            "lda": [topics],
+            "gmm": [f"A Gaussian mixture was fitted to {components}."],
+            "kmeans": [f"Samples were clustered by k-means on {components}."],
+            "consensus": [
+                topics,
+                f"A Gaussian mixture and k-means were fitted to {components}.",
+                "The majority of the three decided a sample's group, and the first broke ties.",
+            ],
+        }[params["method"]]
+        number = (
+            f"The number of groups was chosen from {', '.join(map(str, ks))}, as the largest whose "
+            "groups had a prediction strength of at least 0.8 and a gap between them, over six splits "
+            f"of the subjects in half. That gave {record.values['k']}."
+            if len(ks) > 1
+            else f"The number of groups was fixed at {ks[0]}."
+        )
+        return [
+            *sentences,
+            f"The best of {params['starts']} random starts was kept (seed {params['seed']}).",
+            number,
+            "Agreement with the other methods, and with three other seeds, was measured by the "
+            "adjusted Rand index.",
+        ]
+
+    @staticmethod
     def chart(record: Record) -> Any:
-        import altair as alt
-
-        from reaudit.kinds.base import charts
-
-        markers = sorted(record.rows("markers"), key=lambda row: row["rank"])
-        panels = []
-        for group, size in record.values["sizes"].items():
-            rows = [
-                r | {"name": charts.short(r["feature"])} for r in markers if r["group"] == group
-            ][:5]
-            last = group == list(record.values["sizes"])[-1]
-            axis = alt.Axis(
-                format="%", title="Mean abundance (tick: in all other samples)" if last else None
+        values = record.values
+        sizes = [
+            {"label": group, "series": "Samples", "value": size}
+            for group, size in values["sizes"].items()
+        ]
+        colours = {"In the ecotype": charts.SOUND, "In all other samples": charts.NEUTRAL}
+        markers = sorted(record.rows("markers"), key=lambda row: row["rank"] or 0)
+        rows = [
+            {"label": charts.test_name(row), "series": series, "value": row[column]}
+            for group in values["sizes"]
+            for row in [row for row in markers if row["group"] == group][:_MARKERS_SHOWN]
+            for series, column in zip(colours, ("inside", "outside"), strict=True)
+        ]
+        n_features = record.lineage.n_features or 0
+        if values["k"] == 1:
+            return charts.bars(
+                rows[::2],
+                "No clusters: the leading features of the one group",
+                "Mean share of a sample",
+                colours,
+                ".2~p",
+                caption="The samples did not fall into separate groups. Bars are means over all of them.",
+                note=charts.selection(_MARKERS_SHOWN, n_features, "features that rank first"),
             )
-            base = charts.chart(rows).encode(
-                y=alt.Y("name:N", title=None, sort=[r["name"] for r in rows])
-            )
-            inside = base.mark_bar(color=charts.SOUND).encode(
-                x=alt.X("inside:Q", axis=axis), tooltip=["feature:N", "inside:Q", "outside:Q"]
-            )
-            outside = base.mark_tick(color=charts.NAIVE, thickness=3, opacity=1).encode(
-                x=alt.X("outside:Q", axis=axis)
-            )
-            title = alt.Title(f"{group} ({size:,} samples)", fontSize=12)
-            panels.append(
-                (inside + outside if record.values["k"] > 1 else inside).properties(
-                    title=title, height=alt.Step(16)
-                )
-            )
-        return alt.vconcat(*panels, spacing=10, title="What marks each ecotype").resolve_scale(
-            x="shared"
+        return charts.stacked(
+            charts.bars(
+                sizes,
+                f"The sizes of {values['k']} ecotypes, by {_METHODS[record.params['method']]}",
+                "Samples",
+                {"Samples": charts.SOUND},
+                caption="Each sample belongs to one ecotype.",
+            ),
+            charts.bars(
+                rows,
+                "What marks each ecotype",
+                "Mean share of a sample",
+                colours,
+                ".2~p",
+                caption="Bars are a feature's mean share in the ecotype that is named in brackets, "
+                "and in all other samples.",
+                note=charts.selection(
+                    _MARKERS_SHOWN, n_features, "features that mark each the most"
+                ),
+            ),
         )
 
 

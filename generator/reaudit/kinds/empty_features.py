@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.designed import OnOutcome, family_fact
 from reaudit.kinds.base.parameters import DatasetName
 from reaudit.kinds.base.scaled import DESIGN_RESULTS, result_of
@@ -17,6 +17,7 @@ from reaudit.results.facts.prediction import LabelsInTransform
 from reaudit.results.records import Record, Result
 
 _TEST = ("effect", "ci_low", "ci_high", "p", "q", "call")
+_MOST_SHOWN = 16
 _ASSOCIATION = [("n_significant",), *(("features", "*", name) for name in _TEST)]
 _CAUSES = {
     "sample-wise": ("n_sample_wise", "a transform of each sample alone, which leaks nothing"),
@@ -105,17 +106,22 @@ class EmptyFeatures(OnOutcome):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
         palette = (charts.SOUND, charts.GOOD, charts.NAIVE, charts.PALETTE[3], charts.NEUTRAL)
+        features = sorted(record.rows("features"), key=lambda row: (row["p"] is None, row["p"]))
         rows = [
-            {"label": charts.short(row["feature"]), "series": row["cause"], "value": row["effect"]}
-            | {"low": row["ci_low"], "high": row["ci_high"]}
-            for row in sorted(record.rows("features"), key=lambda row: row["p"])[:16]
+            charts.estimate(charts.short(row["feature"]), row["cause"], row, "effect")
+            for row in features[:_MOST_SHOWN]
         ]
-        colours = dict(zip([*_CAUSES, "constant"], palette, strict=True))
-        axis = "Case minus control once transformed, with 95% interval"
-        return charts.intervals(rows, "Empty features, by what filled them", axis, colours)
+        scale = "as transformed" if record.params["transformed"] else "CLR, natural log"
+        return charts.intervals(
+            rows,
+            f"Features that were never seen, {charts.contrast(record)}",
+            f"Effect, {charts.difference(record)} ({scale})",
+            dict(zip([*_CAUSES, "constant"], palette, strict=True)),
+            caption="Each feature is zero in every sample before the transform. Points are its effect "
+            "afterwards, with 95% intervals, and their colour says what filled it.",
+            note=charts.selection(len(rows), len(features), "such features with the smallest p"),
+        )
 
 
 KIND = EmptyFeatures

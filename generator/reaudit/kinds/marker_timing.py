@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import scale_decision, scaling
 from reaudit.kinds.base.designed import OnOutcome, Tested
 from reaudit.kinds.base.parameters import Selector
@@ -109,33 +109,32 @@ class MarkerTiming(OnOutcome):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        import altair as alt
-
-        from reaudit.kinds.base import charts
-
         colours = {
             "innate": charts.SOUND,
             "reactive": charts.NAIVE,
             "both": charts.GOOD,
             "undecided": charts.NEUTRAL,
         }
+        markers = record.rows("markers")
         rows = [
-            {"name": charts.short(row["feature"]), "timing": row["timing"]}
+            {"label": charts.short(row["feature"]), "series": row["timing"]}
             | {
-                part: record.values[part][row["feature"]]["effect"]
-                for part in ("innate", "reactive")
+                axis: record.values[table][row["feature"]]["effect"]
+                for axis, table in (("x", "innate"), ("y", "reactive"))
             }
-            for row in record.rows("markers")
+            for row in markers
         ]
-        points = charts.chart(rows).mark_point(filled=True, size=40, opacity=0.8)
-        points = points.encode(
-            x=alt.X("innate:Q", title="Case minus control, untreated"),
-            y=alt.Y("reactive:Q", title="Change in that difference under treatment"),
-            color=charts.colour("timing", colours),
-            tooltip=["name:N", "timing:N", "innate:Q", "reactive:Q"],
+        rows = [row for row in rows if None not in (row["x"], row["y"])]
+        unit = " (natural log)" if scaling(record) else ""
+        return charts.scatter(
+            rows,
+            f"When each feature differs, {charts.contrast(record)}",
+            (f"Untreated, {charts.difference(record)}{unit}", f"Its change under treatment{unit}"),
+            colours,
+            caption="Each point is a feature. An innate one differs before treatment, and a reactive "
+            "one changes its difference under it.",
+            note=charts.selection(len(rows), len(markers), "features that could be tested"),
         )
-        layers = alt.layer(charts.rule(0), charts.rule(0, "y"), points)
-        return layers.properties(title="When each marker differs", height=280)
 
 
 def _calls(markers: pd.DataFrame, truth: pd.DataFrame | None) -> dict[str, Any]:

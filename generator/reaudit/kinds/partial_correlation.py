@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import (
     NAIVE,
     OnColumns,
@@ -20,7 +20,6 @@ from reaudit.kinds.base.columns import (
     scaling,
 )
 from reaudit.kinds.base.designed import Tested, designed_lineage, samples_left_out
-from reaudit.kinds.base.effects import beside
 from reaudit.kinds.base.parameters import Several
 from reaudit.kinds.base.support import pooled_facts
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
@@ -114,11 +113,16 @@ class PartialCorrelation(OnColumns):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        values, params = record.values, record.params
-        title = f"{params['x']} against {params['y']}"
-        label = f"{params['method'].title()}'s r"
-        return beside(
-            [(label, values, values["naive"])], "r", title, "Correlation, with 95% interval"
+        params, sound, naive = record.params, *charts.TESTS
+        parts = {sound: record.values, naive: record.values["naive"]}
+        given = " and ".join(params["given"])
+        return charts.intervals(
+            [charts.estimate(name, name, part, "r") for name, part in parts.items()],
+            f"Correlation of {params['x']} with {params['y']}",
+            f"{params['method'].title()}'s correlation",
+            charts.TESTS,
+            caption=f"The sound estimate is over subjects{f', given {given}' if given else ''}, with its "
+            "95% interval. Common practice pools all samples, and controls for nothing.",
         )
 
 

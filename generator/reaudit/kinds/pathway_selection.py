@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, selection
+from reaudit.kinds.base import Inputs, charts, selection
 from reaudit.kinds.base.columns import NAIVE, scale_decision, scaling
 from reaudit.kinds.base.designed import OnOutcome
 from reaudit.kinds.base.parameters import Seed
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from reaudit.methods.prediction import pathways
 
 _TEST = ("effect", "ci_low", "ci_high", "p")
+_MOST_SHOWN = 10
 _OWN = [(name,) for name in _TEST]
 _SOUND = [*_OWN, ("sets",), ("n_significant",)]
 
@@ -169,19 +170,26 @@ class PathwaySelection(OnOutcome):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
-        values, own, searched = record.values, "Each set alone", "Allowing for the search"
-        ranked = sorted(values["sets"], key=lambda name: -values["sets"][name]["score"])
+        values, sound, naive = record.values, *charts.TESTS
+        ranked = sorted(values["sets"], key=lambda name: -(values["sets"][name]["score"] or 0))
+        shown = list(dict.fromkeys([values["pathway"], *ranked[:_MOST_SHOWN]]))
         rows = [
-            {"label": name, "series": series, "value": table[name]["effect"]}
-            | {"low": table[name]["ci_low"], "high": table[name]["ci_high"]}
-            for name in dict.fromkeys([values["pathway"], *ranked[:10]])
-            for series, table in ((searched, values["sets"]), (own, values["naive"]["sets"]))
+            charts.estimate(name, series, table[name], "effect")
+            for name in shown
+            for series, table in ((sound, values["sets"]), (naive, values["naive"]["sets"]))
         ]
-        axis = "Excess correlation with the outcome, with 95% interval"
-        colours = {searched: charts.SOUND, own: charts.NAIVE}
-        return charts.intervals(rows, "The most enriched sets", axis, colours)
+        first = (
+            "The planned set and the best others" if record.params["pathway"] else "The best sets"
+        )
+        return charts.intervals(
+            rows,
+            f"{first}, {charts.contrast(record)}",
+            "Correlation with the outcome, beyond other features'",
+            charts.TESTS,
+            caption="Points are effects, with 95% intervals that allow for the search over all sets. "
+            "Common practice treats each set as if it were the only one.",
+            note=charts.selection(len(shown), len(ranked), "sets, the rest having lower scores"),
+        )
 
 
 KIND = PathwaySelection

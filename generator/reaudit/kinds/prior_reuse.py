@@ -11,9 +11,10 @@ from pydantic import Field, WrapValidator, model_validator
 
 from reaudit import methods
 from reaudit.errors import AnalysisError, InputError, under, unknown
-from reaudit.kinds.base import Inputs, Kind, OnData, Upstream
+from reaudit.kinds.base import Inputs, Kind, OnData, Upstream, charts
 from reaudit.kinds.base.checks import inherited
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Strict
+from reaudit.kinds.base.phrases import in_series
 from reaudit.kinds.base.selection import Origin, chosen
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
@@ -166,27 +167,38 @@ class PriorReuse(Kind):
         return mean if prior.mean is None else prior.mean, prior.variance or variance
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
+    def procedure(record: Record) -> list[str]:
         estimate = record.values["estimate"]
+        priors = [
+            f"{row['prior']} (mean {show(row['prior_mean'])}, variance {show(row['prior_variance'])})"
+            for row in record.rows("priors")
+        ]
+        return [
+            f"The estimate, {show(estimate['y'])} with variance {show(estimate['variance'])}, was taken "
+            f"to be normal, and was combined with each of these normal priors: {in_series(priors)}."
+        ]
+
+    @staticmethod
+    def chart(record: Record) -> Any:
         colours = {
             "No prior": charts.NEUTRAL,
             "Independent prior": charts.SOUND,
             "Prior from the same subjects": charts.NAIVE,
         }
         flat, independent, reused = colours
-        parts = [("The estimate", flat, estimate["y"], estimate)] + [
-            (row["prior"], reused if row["reused"] else independent, row["mean"], row)
+        rows = [charts.estimate("The estimate", flat, record.values["estimate"], "y")] + [
+            charts.estimate(row["prior"], reused if row["reused"] else independent, row, "mean")
             for row in record.rows("priors")
         ]
-        rows = [
-            {"label": label, "series": series, "value": value}
-            | {"low": part["ci_low"], "high": part["ci_high"]}
-            for label, series, value, part in parts
-        ]
+        feature = record.params["feature"]
+        what = f"The effect on {charts.short(feature)}" if feature else "The given effect"
         return charts.intervals(
-            rows, "The effect under each prior", "Mean, with 95% interval", colours
+            rows,
+            f"{what} under each prior",
+            "Effect (natural log)" if feature else "Effect, in the estimate's units",
+            colours,
+            caption="Points are posterior means, with 95% intervals. A prior that came from the same "
+            "subjects counts them twice.",
         )
 
 

@@ -8,10 +8,16 @@ from pydantic import Field
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs
-from reaudit.kinds.base.columns import OnColumns, magnitude, predicted, scale_decision, scaling
+from reaudit.kinds.base import Inputs, charts
+from reaudit.kinds.base.columns import (
+    OnColumns,
+    magnitude,
+    on_scale,
+    predicted,
+    scale_decision,
+    scaling,
+)
 from reaudit.kinds.base.designed import designed_lineage, samples_left_out
-from reaudit.kinds.base.effects import quartiles
 from reaudit.kinds.base.parameters import Selector, Several
 from reaudit.methods.association.parameters import ColumnScale
 from reaudit.results.facts import Fact
@@ -104,26 +110,35 @@ class Summary(OnColumns):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
-        panels = []
-        for whole in record.rows("columns")[:_MOST_PANELS]:
+        columns, by, panels = record.rows("columns"), " and ".join(record.params["by"]), []
+        for whole in columns[:_MOST_PANELS]:
             name = whole["column"]
             groups = [row for row in record.rows("groups") if row.get("column", name) == name]
             rows = [whole | {"group": "All"}, *groups[:_MOST_GROUPS]]
-            panels.append(
-                quartiles([(f"{row['group']} ({row['n']:,})", row) for row in rows], name)
+            notes = (
+                charts.selection(_MOST_PANELS, len(columns), "columns that come first"),
+                charts.selection(_MOST_GROUPS, len(groups), "groups that come first"),
             )
-        shares = [
-            {"label": row["name"], "series": "share", "value": row["share"]}
-            for row in record.rows("shares")
-            if row.get("share") is not None
-        ]
-        colours = {"share": charts.SOUND}
-        bars = (
-            charts.bars(shares, "Shares", "Share of subjects", colours, ".0%") if shares else None
+            panels.append(
+                charts.quartiles(
+                    [(f"{row['group']} ({row['n'] or 'too few'})", row) for row in rows],
+                    f"The spread of {name}{f', by {by}' if by else ''}",
+                    on_scale(name, record),
+                    ". ".join(filter(None, notes)),
+                )
+            )
+        shares = charts.intervals(
+            [
+                charts.estimate(row["name"].replace("_", " "), "Share", row, "share")
+                for row in record.rows("shares")
+            ],
+            "The share that meets each condition",
+            "Share of subjects, from 0 to 1",
+            {"Share": charts.SOUND},
+            None,
+            caption="Points are shares of the subjects that have a value, with 95% intervals.",
         )
-        return charts.stacked(*panels, bars)
+        return charts.stacked(*panels, shares)
 
 
 KIND = Summary

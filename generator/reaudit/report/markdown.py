@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reaudit.findings.prose import Part
+from reaudit.kinds.base.phrases import in_series
 from reaudit.report.decisions import decisions
-from reaudit.report.usage import in_series, units
+from reaudit.report.usage import units
 from reaudit.report.wiki import Grid, Wiki, settings, standing, written
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$]|(?<!\w)_|_(?!\w)")

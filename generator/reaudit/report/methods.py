@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from reaudit.kinds import kind
 from reaudit.kinds.base.charts import relabeller
+from reaudit.kinds.base.phrases import as_clause, in_series
 from reaudit.report.citations import works_used
-from reaudit.report.usage import feature_filters, in_series, selected, units, usage
+from reaudit.report.usage import feature_filters, units, usage
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Record
 
@@ -41,11 +42,11 @@ def _question(record: Record, upstream: list[str]) -> Iterator[str]:
     if upstream:
         yield f"It built on the {'analyses' if len(upstream) > 1 else 'analysis'} {in_series(upstream)}."
     if isinstance(params.get("where"), dict):
-        yield f"It kept the samples in which {selected(params['where'])}."
+        yield f"It kept the samples in which {as_clause(params['where'])}."
     if isinstance(params.get("case"), dict) and isinstance(params.get("control"), dict):
         yield (
-            f"Cases were the samples in which {selected(params['case'])}, "
-            f"and controls those in which {selected(params['control'])}."
+            f"Cases were the samples in which {as_clause(params['case'])}, "
+            f"and controls those in which {as_clause(params['control'])}."
         )
     if isinstance(outcome := params.get("outcome"), dict):
         yield f"The outcome was each sample's group in {outcome['groups']}."
@@ -53,4 +54,4 @@ def _question(record: Record, upstream: list[str]) -> Iterator[str]:
         yield f"The outcome was {outcome}."
     if isinstance(change := params.get("change"), dict):
         before = change.get("from") or change["before"]
-        yield f"Change ran from where {selected(before)} to where {selected(change['to'])}."
+        yield f"Change ran from where {as_clause(before)} to where {as_clause(change['to'])}."

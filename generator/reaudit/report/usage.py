@@ -1,9 +1,9 @@
 """Who an analysis used, who it left out and why, and what counted as independent, in words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from reaudit.kinds.base.charts import arms
+from reaudit.kinds.base.phrases import in_series
 from reaudit.results.facts import ValuePath, covers
 from reaudit.results.facts.testing import Designed
 from reaudit.results.records import Record
@@ -13,12 +13,6 @@ _LAYOUTS = {
     "change": "Each one's change between the two times was compared.",
     "blocked": "Where a block held more than one arm, the arms were compared inside it.",
 }
-
-
-def in_series(phrases: Sequence[str], last: str = "and") -> str:
-    """ "a, b and c"."""
-    *first, final = phrases
-    return f"{', '.join(first)} {last} {final}" if first else final
 
 
 def design_behind(record: Record, paths: Sequence[ValuePath] = ((),)) -> Designed | None:
@@ -66,23 +60,6 @@ def feature_filters(record: Record) -> str:
     if not dropped:
         return ""
     return f"It left out {_counted(sum(dropped.values()), 'features')}: {_by_reason(dropped)}."
-
-
-def selected(selector: Mapping[str, Any]) -> str:
-    """A selector as a clause: "diagnosis was CD or UC and age was at least 18"."""
-    return " and ".join(f"{name} was {_condition(wanted)}" for name, wanted in selector.items())
-
-
-def _condition(wanted: Any) -> str:
-    if isinstance(wanted, list):
-        return in_series([str(value) for value in wanted], "or")
-    if not isinstance(wanted, dict):
-        return str(wanted)
-    words = {"min": "at least", "max": "at most", "not": "other than"}
-    return " and ".join(
-        f"{words[key]} {_condition(value)}" if key in words else "blank" if value else "not blank"
-        for key, value in wanted.items()
-    )
 
 
 def _used(record: Record, design: Designed | None) -> str:

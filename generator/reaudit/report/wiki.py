@@ -82,6 +82,12 @@ class Wiki:
             read += [other for other in described.get("needs", ()) if other not in read]
         return labels | document["finding"].get("labels", {})
 
+    def name_among_like(self, analysis: str) -> str:
+        """An analysis's own name, if its finding has another of its kind; or else nothing."""
+        finding, _, own = analysis.partition("/")
+        kinds = [entry["kind"] for entry in self.documents[finding]["analyses"].values()]
+        return own if kinds.count(self.record(analysis).kind) > 1 else ""
+
     def usage(self, analysis: str, paths: Sequence[ValuePath] = ((),), subject: str = "It") -> str:
         """How many lie behind an analysis's values, and why the rest do not."""
         text = usage(self.record(analysis), paths).replace("It", subject, 1)

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,18 @@ from reaudit.disk import write_if_changed
 from reaudit.errors import MachineError, note
 from reaudit.kinds import kind
 from reaudit.kinds.base.charts import Spec
+from reaudit.kinds.base.phrases import as_clause, in_series
 from reaudit.results.records import Record
 from reaudit.site.finishing import heading, panels, put_in_words
 
 
-def chart_spec(record: Record, part: Mapping[str, Any], labels: Mapping[str, str]) -> Spec | None:
+def chart_spec(
+    record: Record, part: Mapping[str, Any], labels: Mapping[str, str], name: str = ""
+) -> Spec | None:
     """A record's chart as Vega-Lite with no style, or None if it has none.
 
     `part` is the piece of prose that asks for it, and may name a figure, its choices and a title.
+    `name` tells the analysis from others of its kind.
     """
     if record.key is None or record.is_withheld:
         return None
@@ -32,15 +36,27 @@ def chart_spec(record: Record, part: Mapping[str, Any], labels: Mapping[str, str
         return None
     # Through JSON, so that no piece is shared with the record or with another layer.
     spec = json.loads(json.dumps(chart.to_dict(validate=False)))
+    first, *others = panels(spec)
+    notes = [*_setting(record, name), heading(first).get("subtitle")]
+    if subtitle := ". ".join(filter(None, notes)):
+        heading(first)["subtitle"] = subtitle
     put_in_words(spec, record, labels)
     # A lone panel's title is replaced, and several panels get one title over theirs.
-    first, *others = panels(spec)
     if "title" in part:
         heading(spec if others else first)["text"] = part["title"]
-    if record.lineage.simulated:
-        notes = ("Simulated data", heading(first).get("subtitle"))
-        heading(first)["subtitle"] = ". ".join(filter(None, notes))
     return spec
+
+
+def _setting(record: Record, name: str) -> Iterator[str]:
+    """What a reader must know of the analysis, whatever its kind."""
+    if record.lineage.simulated:
+        yield "Simulated data"
+    if name:
+        yield f"Analysis: {name}"
+    if isinstance(where := record.params.get("where"), dict):
+        yield f"Where {as_clause(where)}"
+    if covariates := record.params.get("covariates"):
+        yield f"Adjusted for {in_series(covariates)}"
 
 
 def caption(spec: Spec) -> str:

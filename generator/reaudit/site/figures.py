@@ -19,12 +19,13 @@ class Figures:
 
     record: Record
     labels: Mapping[str, str]
-    grids: dict[tuple[object, ...], Grid] = field(default_factory=dict)
-    charts: dict[str, Spec | None] = field(default_factory=dict)
+    name: str
+    grids: dict[tuple[object, ...], Grid] = field(default_factory=dict, compare=False)
+    charts: dict[str, Spec | None] = field(default_factory=dict, compare=False)
 
     def chart(self, part: Mapping[str, Any]) -> Spec | None:
         if (key := repr(part)) not in self.charts:
-            spec = chart_spec(self.record, part, self.labels)
+            spec = chart_spec(self.record, part, self.labels, self.name)
             # Text takes the page's own colour, so it follows a change of scheme, and print.
             config = style("currentColor") | {"background": "transparent"}
             self.charts[key] = spec and spec | {"config": config}
@@ -38,6 +39,6 @@ class Figures:
 def refresh(kept: dict[str, Figures], wiki: Wiki) -> None:
     """Give `kept` the figures of every analysis in the wiki."""
     for name, _ in wiki.entries("analyses"):
-        record, labels = wiki.record(name), wiki.labels(name)
-        if name not in kept or (kept[name].record, kept[name].labels) != (record, labels):
-            kept[name] = Figures(record, labels)
+        fresh = Figures(wiki.record(name), wiki.labels(name), wiki.name_among_like(name))
+        if kept.get(name) != fresh:
+            kept[name] = fresh

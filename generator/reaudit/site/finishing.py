@@ -14,13 +14,15 @@ _PANELS = ("vconcat", "hconcat", "concat")
 # What shows the names of each channel's values.
 _GUIDES = dict.fromkeys(("x", "y"), "axis") | dict.fromkeys(("row", "column", "facet"), "header")
 _GUIDES |= dict.fromkeys(("color", "fill", "stroke", "shape", "strokeDash"), "legend")
+# In pixels.
+_LONGEST_LABEL, _CHARACTER = 260, 6.5
 _LINES = "rgba(128, 128, 128, 0.25)"
 
 
 def style(ink: str) -> Spec:
     """Vega-Lite's configuration, with text and bare symbols in the colour `ink`."""
     text = {"labelColor": ink, "titleColor": ink, "labelFontSize": 12, "titleFontSize": 12}
-    text |= {"labelLimit": 260, "titleFontWeight": "normal"}
+    text |= {"labelLimit": _LONGEST_LABEL, "titleFontWeight": "normal"}
     lines = {"gridColor": _LINES, "domainColor": _LINES, "tickColor": _LINES}
     symbols = {"symbolBaseFillColor": ink, "symbolBaseStrokeColor": ink}
     return {
@@ -105,6 +107,20 @@ def wrap_titles(spec: Spec, width: int) -> None:
         lambda text: textwrap.wrap(text, width) or "",
         lambda text: textwrap.wrap(text, width - 8) or "",
     )
+
+
+def align_panels(spec: Spec) -> None:
+    """Give every panel's row labels the room of the longest, so that the panels' letters line up."""
+    labelled = [
+        used
+        for channel, used in encodings(spec)
+        if channel == "y" and used.get("field") == "label" and used.get("title") is None
+    ]
+    labels = [str(row.get("label", "")) for rows in row_lists(spec) for row in rows]
+    if len(labelled) > 1:
+        room = min(_LONGEST_LABEL, _CHARACTER * max(map(len, labels))) + 8
+        for used in labelled:
+            used["axis"] = used.get("axis", {}) | {"minExtent": room, "maxExtent": room}
 
 
 def without_naive(spec: Spec) -> Spec | None:

@@ -17,7 +17,7 @@ from reaudit.results.facts import covers
 from reaudit.results.text import to_tsv
 from reaudit.runner.session import Session, open_session
 from reaudit.site.charts import chart_engine, chart_spec
-from reaudit.site.finishing import heading, panels, style, without_naive, wrap_titles
+from reaudit.site.finishing import align_panels, heading, panels, style, without_naive, wrap_titles
 
 _TITLE_WIDTH = 68
 
@@ -101,7 +101,8 @@ def _figures(wiki: Wiki, finding: str, analyses: list[str], naive: bool) -> Iter
         count = 0
         for part in parts:
             name = part["chart"]
-            spec = chart_spec(wiki.record(name), part, wiki.labels(name) | wiki.labels(finding))
+            labels = wiki.labels(name) | wiki.labels(finding)
+            spec = chart_spec(wiki.record(name), part, labels, wiki.name_among_like(name))
             if spec := spec if naive or not spec else without_naive(spec):
                 count += 1
                 yield _lettered(f"{prefix}{count}", part, finding, spec)
@@ -115,6 +116,7 @@ def _lettered(number: str, part: Mapping[str, Any], finding: str, spec: Spec) ->
         described.append(Panel(letter, title["text"], note, caption))
         title["text"] = f"{letter}) {title['text']}" if letter else title["text"]
     overall = heading(spec)["text"] if "title" in spec and len(views) > 1 else ""
+    align_panels(spec)
     wrap_titles(spec, _TITLE_WIDTH)
     name = "-".join(filter(None, [_stem(part["chart"], finding), part.get("figure")]))
     styled = spec | {"config": style("black")}

@@ -18,6 +18,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from reaudit.results.facts.testing import Designed
 from reaudit.results.records import Record
 
 WIDTH = 380
@@ -78,9 +79,25 @@ def arms(record: Record) -> tuple[str, str]:
 
 def contrast(record: Record) -> str:
     """What was compared, for a title: "CD against nonIBD", or "by age" for an outcome."""
-    if isinstance(outcome := record.params.get("outcome"), str):
+    outcome, label = record.params.get("outcome"), record.params.get("label")
+    if isinstance(label, dict):
+        return f"by {label['column']}"
+    if isinstance(outcome, str):
         return f"by {outcome}"
+    if outcome or label:
+        return "by ecotype"
     return " against ".join(arms(record))
+
+
+def difference(record: Record) -> str:
+    """What an effect is, for an axis: "CD minus nonIBD", or "slope on age"."""
+    if record.params.get("case"):
+        return " minus ".join(arms(record))
+    design = next((fact for fact in record.lineage.facts if isinstance(fact, Designed)), None)
+    if design is None or design.reference is None:
+        return f"slope on {record.params.get('outcome')}"
+    others = [level for level in design.subjects if level != design.reference]
+    return f"{others[0] if len(others) == 1 else 'each level'} minus {design.reference}"
 
 
 def selected(selector: Any) -> str:
@@ -135,7 +152,6 @@ def bars(
     if form.endswith(",.0f"):
         ticks["tickMinStep"] = 1
     x = {"field": "value", "type": "quantitative", "title": axis, "axis": ticks, "stack": None}
-    named_by_label = all(row["label"] == row["series"] for row in rows)
     number = {"field": "value", "type": "quantitative", "format": form}
     side = {
         "align": {"expr": "datum.value < 0 ? 'right' : 'left'"},
@@ -144,7 +160,7 @@ def bars(
     layers = [
         {
             "mark": {"type": "bar", "height": 12},
-            "encoding": {"x": x, "color": _series(rows, colours, legend=not named_by_label)},
+            "encoding": {"x": x, "color": _series(rows, colours)},
         },
         {"mark": {"type": "text", **side}, "encoding": {"x": x, "text": number}},
     ]
@@ -163,7 +179,7 @@ def intervals(
 ) -> Finished | None:
     """Points with intervals, from rows with `label`, `series`, `value`, `low` and `high`."""
     x = {"type": "quantitative", "title": axis, "axis": {"tickCount": 5}}
-    colour = _series(rows, colours, legend=True)
+    colour = _series(rows, colours)
     tooltip = [{"field": "label"}, {"field": "series"}] + [
         {"field": name, "type": "quantitative"} for name in ("value", "low", "high")
     ]
@@ -179,6 +195,28 @@ def intervals(
     ]
     behind = [] if reference is None else [line(reference, "x")]
     return _by_label(rows, layers, list(colours), 8, title, caption, note, behind)
+
+
+def estimate(label: str, series: str, part: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """A row for `intervals`, from stored values that hold `name`, and its interval if it has one."""
+    ends = {"low": part.get("ci_low"), "high": part.get("ci_high")}
+    return {"label": label, "series": series, "value": part.get(name), **ends}
+
+
+def quartiles(
+    parts: Sequence[tuple[str, Mapping[str, Any]]], title: str, axis: str, note: str = ""
+) -> Finished | None:
+    """Medians between their quartiles, from each label's stored values."""
+    rows = [
+        {"label": label, "series": "Median", "value": part["median"]}
+        | {"low": part["lower_quartile"], "high": part["upper_quartile"]}
+        for label, part in parts
+    ]
+    caption = (
+        "Points are medians, and lines run between the quartiles. "
+        "The number of subjects is in brackets."
+    )
+    return intervals(rows, title, axis, {"Median": SOUND}, None, caption=caption, note=note)
 
 
 def scatter(
@@ -199,7 +237,7 @@ def scatter(
         "mark": {"type": "point", "filled": True, "size": 45, "opacity": 0.85},
         "encoding": position
         | {
-            "color": _series(rows, colours, legend=True),
+            "color": _series(rows, colours),
             "tooltip": [{"field": "label"}, {"field": "series"}, *position.values()],
         },
     }
@@ -208,11 +246,13 @@ def scatter(
     return panel(spec, title, caption, note) if rows else None
 
 
-def _series(rows: Rows, colours: Mapping[str, str], *, legend: bool) -> Spec:
-    """The colours of the series that are there. A lone one needs a legend only if it is no default."""
+def _series(rows: Rows, colours: Mapping[str, str]) -> Spec:
+    """The colours of the series that are there, with a legend unless the labels or the default say all."""
     present = {row["series"] for row in rows}
     shown = {name: colour for name, colour in colours.items() if name in present}
-    explained = legend and list(shown.values()) != [SOUND]
+    explained = any(row["label"] != row["series"] for row in rows) and list(shown.values()) != [
+        SOUND
+    ]
     return {
         "field": "series",
         "type": "nominal",
@@ -240,7 +280,7 @@ def _by_label(
     behind: Sequence[Spec] = (),
 ) -> Finished | None:
     """One line per label, in the order of the rows. Where it holds several series, rules part it."""
-    if not rows:
+    if all(row["value"] is None for row in rows):
         return None
     y: Spec = {
         "field": "label",

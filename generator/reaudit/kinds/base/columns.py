@@ -23,6 +23,11 @@ _SCALES = {
     "proportion": "Each sample was scaled to the same total.",
     "clr": "Samples were transformed to centred log-ratios.",
 }
+_UNITS = {
+    "median_ratio": "normalised proportion",
+    "proportion": "proportion",
+    "clr": "CLR, natural log",
+}
 
 
 class OnColumns(OnData):
@@ -56,6 +61,13 @@ def scaling(record: Record) -> list[str]:
     """The sentence of a `procedure` on the scale that `scale_decision` recorded, if there was one."""
     decisions = (fact for fact in record.lineage.facts if isinstance(fact, Decision))
     return [_SCALES[d.value] for d in decisions if d.what == "scale" and d.value in _SCALES]
+
+
+def on_scale(quantity: str, record: Record) -> str:
+    """An axis's name, with the scale that `scale_decision` recorded."""
+    decisions = (fact for fact in record.lineage.facts if isinstance(fact, Decision))
+    units = [_UNITS[d.value] for d in decisions if d.what == "scale" and d.value in _UNITS]
+    return f"{quantity} ({units[0]})" if units else quantity
 
 
 def paths(*names: str) -> list[ValuePath]:

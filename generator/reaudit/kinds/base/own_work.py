@@ -9,14 +9,22 @@ from typing import Any
 from pydantic import Field
 
 from reaudit.errors import AnalysisError, listed, under
-from reaudit.kinds.base import Inputs, Kind, lineage_of
+from reaudit.kinds.base import Inputs, Kind, charts, lineage_of
 from reaudit.kinds.base.declared import ALL, Declared
 from reaudit.kinds.base.parameters import SAMPLES, DatasetName, references
+from reaudit.kinds.base.phrases import in_series
 from reaudit.readers.significance import significance
 from reaudit.results.facts import Fact
 from reaudit.results.facts.design import UndeclaredLineage
 from reaudit.results.records import Lineage, Record, Result, Tag
 from reaudit.results.rounding import to_record
+
+_MOST_SHOWN = 16
+_UNITS = {
+    "subject": "took subjects as its units",
+    "mixed_model": "allowed for subjects by a mixed model",
+    "sample": "took samples as its units",
+}
 
 
 class OwnWork(Kind):
@@ -109,35 +117,58 @@ class OwnWork(Kind):
         return published, {"per_sample": per_sample}
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        """The largest values in the first table's first column of numbers; or else the numbers."""
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        if program := params.get("call") or " ".join(
+            params.get("run") or params.get("arguments", ())
+        ):
+            settings = [f"{name} = {value}" for name, value in params.get("params", {}).items()]
+            made = f"The values were computed by the lab's own code, `{program}`"
+            made += f", with {in_series(settings)}." if settings else "."
+        else:
+            made = "The values were computed elsewhere, and imported."
+        if not (declared := params["lineage"]):
+            return [made, "Its authors did not declare its design."]
+        studies = "within studies" if declared["studies"] == "within" else "with any studies pooled"
+        return [made, f"By its authors' word, it {_UNITS[declared['unit']]}, {studies}."]
 
-        rows = [
-            {"label": k, "value": v} for k, v in record.values.items() if type(v) in (int, float)
-        ]
-        title, axis = "Values", ""
-        for name, layout in sorted(record.tables.items())[:1]:
-            cells = record.rows(name)
-            numeric = [
-                c for c in layout["columns"] if any(type(row[c]) in (int, float) for row in cells)
-            ]
-            for axis in sorted(numeric, key=lambda c: record.lineage.tag([c]) == "p")[:1]:
-                known = sorted(
-                    (row for row in cells if type(row[axis]) in (int, float)),
-                    key=lambda row: -abs(row[axis]),
-                )
-                rows = [
-                    {
-                        "label": charts.short(" ".join(row[i] for i in layout["index"])),
-                        "value": row[axis],
+    @staticmethod
+    def chart(record: Record) -> Any:
+        """The first table's first column of numbers; or else the single counts, and the fractions."""
+        for table, layout in sorted(record.tables.items()):
+            cells = record.rows(table)
+            for column in layout["columns"]:
+                known = [row for row in cells if type(row[column]) in (int, float)]
+                if known and record.lineage.tag([column]) != "p":
+                    named = {
+                        ", ".join(charts.short(row[name]) for name in layout["index"]): row[column]
+                        for row in known
                     }
-                    for row in known[:16]
-                ]
-                title = f"The largest values in {name}"
-        return charts.bars(
-            [row | {"series": ""} for row in rows], title, axis, {"": charts.SOUND}, ".3~g"
+                    return _as_given(named, f"The values of {column} in {table}", column)
+        values = {
+            name.replace("_", " "): value
+            for name, value in record.values.items()
+            if record.lineage.tag([name]) != "p"
+        }
+        counts = {name: value for name, value in values.items() if type(value) is int}
+        fractions = {name: v for name, v in values.items() if type(v) is float and 0 <= v <= 1}
+        return charts.stacked(
+            _as_given(counts, "The counts that the lab's code gave", "Count"),
+            _as_given(fractions, "The fractions that the lab's code gave", "Value, from 0 to 1"),
         )
+
+
+def _as_given(values: Mapping[str, float], title: str, axis: str) -> Any:
+    largest = sorted(values, key=lambda name: -abs(values[name]))[:_MOST_SHOWN]
+    return charts.bars(
+        [{"label": name, "series": "", "value": values[name]} for name in largest],
+        title,
+        axis,
+        {"": charts.SOUND},
+        ",.0f" if all(type(value) is int for value in values.values()) else ".3~g",
+        caption="Bars are values as the lab's own analysis gave them.",
+        note=charts.selection(len(largest), len(values), "values farthest from zero"),
+    )
 
 
 def _texts(value: Any) -> Iterator[str]:
