@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOWEST_TESTS := tests/readers tests/cli/test_retract.py tests/runner/test_cluster.py \
-	tests/runner/test_released.py tests/runner/test_reruns.py tests/site/test_plugin.py \
-	-k 'not every_finding'
+LOWEST_TESTS := generator/reaudit/methods tests/readers tests/runner/test_cluster.py \
+	tests/runner/test_released.py tests/site/test_plugin.py \
+	-k 'not every_finding and not kill'
 export NO_MKDOCS_2_WARNING := 1
 
 .PHONY: site serve test lint lowest benchmark

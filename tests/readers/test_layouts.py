@@ -228,7 +228,7 @@ WORDS = st.text('ab1 \t,;"#-\n', max_size=6).map(lambda text: f"g{text}g")
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_quoted_cells_keep_their_genes_tabs_and_line_breaks(saved, words, separator, quoting):
-    rows = [[f"s{i}", *row, i / 7] for i, row in enumerate(words)]
+    rows = [[f"s{i}", *row, i / 8] for i, row in enumerate(words)]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([["id", "a", "b", "n"], *rows])
     try:

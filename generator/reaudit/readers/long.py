@@ -82,7 +82,7 @@ def read_long(
     merged = repeats.mean() if duplicates == "mean" else repeats.sum(skipna=False)
     zero = absent == "zero" if absent else _are_abundances(values, rows)
     matrix = np.full((len(samples), len(features)), 0.0 if zero else np.nan)
-    matrix.flat[merged.index] = merged.to_numpy()
+    matrix.flat[merged.index.to_numpy()] = merged.to_numpy()
     return pd.DataFrame(matrix, samples, features, copy=False), text, applied
 
 
