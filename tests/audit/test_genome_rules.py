@@ -14,6 +14,8 @@ WORLDS = {
     "inherited": "environment: phylogeny, seed: 1",
     "spatial": "environment: geography, local: 0.3, seed: 1",
     "several": "environment: phylogeny, species: 2, genomes: 30, genes: 400",
+    "few": "environment: phylogeny, genomes: 9, genes: 400, seed: 3",
+    "many": "environment: phylogeny, species: 30, genomes: 9, genes: 400",
 }
 DATASETS = "".join(
     f"{world}{'_' * bool(part)}{part}: {{simulate: {{model: pangenomes, {options}{', part: ' * bool(part)}{part}}}}}\n"
@@ -61,13 +63,24 @@ def coupling(traits):
 P, RATIO = "A.p < 2", "A.median / B.median < 99"
 SPLIT = "{growth: {min: 0}}", "{growth: {max: 0}}"
 SWEEP = "threshold_sweep, data: strains, cuts: {growth: mean}"
+TIED = "threshold_sweep, data: plain, cuts: {level: median}, value: noise"
 HALVES = "partial_mantel, x: {data: plain, features: [growth, %s]}, y: {data: plain, features: [metal, genes]}"
 CORPUS = [
-    ("autocorrelated", True, mantel("inherited", ", given: inherited_tree"), P),
-    ("autocorrelated", True, mantel("inherited", ", check: inherited_tree"), "A.ci_low > -1"),
-    ("autocorrelated", True, mantel("spatial", ", given: spatial_coordinates"), P),
-    ("autocorrelated", True, mantel("several", ", given: several_tree, by: species"), "A.n_significant >= 0"),
-    ("autocorrelated", True, mantel("several", ", given: several_tree, by: species"), "A.tests.species_2.q < 2"),
+    ("autocorrelated", True, mantel("free"), P),
+    ("autocorrelated", True, mantel("several", ", by: species"), "A.n_significant >= 0"),
+    ("autocorrelated", True, mantel("several", ", by: species"), "A.tests.species_2.q < 2"),
+    ("autocorrelated", True, mantel("few", ", given: few_tree"), P),
+    ("autocorrelated", True, mantel("few", ", check: few_tree"), "A.ci_low > -1"),
+    ("autocorrelated", True, mantel("many", ", given: many_tree, by: species"), "A.n_significant >= 0"),
+    ("autocorrelated", True, mantel("many", ", given: many_tree, by: species"), "any(A.tests.q < 2)"),
+    ("autocorrelated", False, mantel("inherited", ", given: inherited_tree"), P),
+    ("autocorrelated", False, mantel("spatial", ", check: spatial_coordinates"), P),
+    ("autocorrelated", False, mantel("several", ", given: several_tree, by: species"), "A.n_significant >= 0"),
+    ("tied-cut", True, TIED, "A.classes.high.n > 0"),
+    ("tied-cut", True, TIED, "A.changes.median.n_changed < 99"),
+    ("tied-cut", False, TIED + ", ties: high", "A.classes.high.n > 0"),
+    ("tied-cut", False, TIED, "A.association.level.p < 2"),
+    ("tied-cut", False, SWEEP, "A.classes.high.n > 0"),
     ("autocorrelated", False, mantel("free", ", given: [free_tree, free_coordinates]"), P),
     ("autocorrelated", False, mantel("spatial", ", given: spatial_tree"), P),
     ("autocorrelated", False, mantel("inherited", ", given: inherited_tree"), "A.r < 2"),
@@ -126,7 +139,9 @@ def strains(prefix, seed):
     table = table.assign(
         score=(table.metal / table.genes).round(6), blend=table.metal + table.growth
     )
-    table = table.assign(rank=table.score.rank(), arm=np.resize(["a", "b"], 60))
+    table = table.assign(
+        rank=table.score.rank(), level=np.arange(60) % 3, arm=np.resize(["a", "b"], 60)
+    )
     return table.add_prefix(prefix, axis=0).to_csv(index_label="id")
 
 

@@ -8,6 +8,7 @@ import pytest
 from reaudit.kinds import kind
 from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
+from reaudit.methods.stats.distances import Distance
 from reaudit.results.records import Record
 
 DATASETS = """
@@ -24,6 +25,8 @@ carriers: {simulate: {model: communities, coupling: 0.8, part: carriers}}
 ANALYSES = """
 analyses:
   each: {kind: partial_mantel, x: soil, y: genes, given: ani, by: species, sizes: [10], draws: 3}
+  pairs: {kind: partial_mantel, x: soil, y: {data: genes, features: {annotation: cog}}, given: ani, by: species}
+  defended: {kind: partial_mantel, x: soil, y: {data: genes, features: {annotation: cog, category: V}}, given: ani, by: species}
   one: {kind: partial_mantel, x: soil, y: genes, given: ani, where: {species: species_1}}
   letters: {kind: partial_mantel, x: soil, y: {data: first, features: {annotation: cog}}, permutations: 99}
   defence: {kind: partial_mantel, x: soil, y: {data: first, features: {annotation: cog, category: V}}}
@@ -95,6 +98,18 @@ def test_every_kind_runs_draws_and_keeps_ids_out_of_the_build(lab, world):
     assert lab.values("one")["follows"]["geography"]["p"] < 0.01
     assert lab.values("defence")["r"] == lab.values("letters")["tests"]["V"]["r"]
     assert all(species["V"]["q"] < 0.05 for species in lab.values("cogs")["categories"].values())
+    for species, tests in lab.values("pairs")["tests"].items():
+        genes = world.parts[species]
+        letters = world.companions["annotation"].parts["all"]["category"].reindex(genes.columns)
+        own = partial_mantel(
+            world.companions["environment"].table.loc[genes.index],
+            Distance(genes, features=genes.columns[letters == "V"]),
+            world.companions["tree"].parts[species],
+        )
+        assert tests["V"]["r"] == pytest.approx(own.r, rel=1e-5)
+        assert tests["V"]["r"] == lab.values("defended")["tests"][species]["r"]
+    assert lab.values("pairs")["categories"]["V"]["n_species"] == 2
+    assert lab.values("cogs")["by_category"]["V"] == {"n_species": 2, "n_significant": 2}
     assert lab.values("coupled")["p"] < 0.05
     assert not any(
         b"genome_" in content or b"_site_" in content for content in lab.built().values()

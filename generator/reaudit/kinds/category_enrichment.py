@@ -9,9 +9,12 @@ from pydantic import BeforeValidator, Field
 
 from reaudit import methods
 from reaudit.errors import InputError, under
-from reaudit.kinds.base import Inputs, OnData, lineage_of
+from reaudit.kinds.base import Inputs, OnData, charts
 from reaudit.kinds.base.columns import NAIVE, paths, predicted
+from reaudit.kinds.base.designed import designed_lineage, family_fact
 from reaudit.kinds.base.effects import beside, discoveries
+from reaudit.kinds.base.figures import Figure
+from reaudit.kinds.base.figures.species import category_names, heat_map
 from reaudit.kinds.base.genomes import MinGenes, Source, annotations_of, dropped_values, tables
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several
@@ -24,8 +27,13 @@ if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
     from reaudit.methods.pangenome import enrichment
 
-_SOUND = paths("n_significant", "categories")
-_MOST_SHOWN = 25
+_SOUND = paths("n_significant", "categories", "by_category")
+_MOST_SHOWN = 30
+
+
+def _heat_map(record: Record) -> Any:
+    names, title = list(record.values["species"]), "Categories that differ between groups"
+    return heat_map(record, "categories", names, "effect", title)
 
 
 class CategoryEnrichment(OnData):
@@ -49,14 +57,18 @@ class CategoryEnrichment(OnData):
     min_genes: MinGenes = 100
     seed: Seed = 0
 
+    version: ClassVar = 2
     parallel: ClassVar = True
+    figures: ClassVar = {"heatmap": Figure(_heat_map, "With `by`: species × categories.")}
     results: ClassVar = {
         "n_significant": "Tests with q under alpha, of `n_tests`, with one correction over species.",
         "categories": "Per category (with `by`, per species and category): the share of variance "
         "`explained` and `explained_chance`, `p`, `q`; and the `effect`, with its interval, by which "
         "the `highest` group's share of genes exceeds the `lowest`'s beyond chance.",
+        "by_category": "With `by`, per category: `n_species` tested, and `n_significant` of them.",
+        "n_species": "The species that were tested; `n_untested` had no groups to compare.",
         "annotated_share": "The share of genes that have a category.",
-        "n": "Genomes.",
+        "n": "Genomes in the species that were tested.",
         "species": "Per species: `n`, `k`, the `smallest` group, `n_genes`, `annotated_share`, "
         "`linkage`, and `why` it has no test.",
         "naive": "`categories` and `n_significant` by χ² on pooled genes; `n_significant_chance`, "
@@ -79,11 +91,13 @@ class CategoryEnrichment(OnData):
                 tree = self.phylogeny.distance(inputs, self.min_genes)
         found = methods.category_enrichment(
             tables(data),
-            data.metadata,
+            data.described([*self.by, *data.subject, *data.study, *data.block]),
             annotation=annotation,
             groups=grouping,
             k=self.k or None,
-            strata=data.study,
+            subject=data.subject,
+            study=data.study,
+            block=data.block,
             phylogeny=tree,
             **self.model_dump(exclude={"data", "where", "annotation", "groups", "k", "phylogeny"}),
         )
@@ -103,23 +117,35 @@ class CategoryEnrichment(OnData):
         )
         values = {name: getattr(found, name) for name in names} | {
             "n": len(found.labels),
+            "n_species": found.species["why"].isna().sum(),
+            "n_untested": found.species["why"].notna().sum(),
             "naive": naive,
         }
-        values |= dropped_values(found.dropped, data, *others)
+        if found.by_category is not None:
+            values["by_category"] = found.by_category
+        values |= dropped_values(found.design, found.dropped, data, *others)
         used = data.only(found.labels.index)
-        lineage = lineage_of(
-            used,
+        family = family_fact(_SOUND, found.family)
+        lineage = designed_lineage(
+            found.design,
+            data,
             inputs.datasets[self.annotation],
             *others,
+            facts=[family, *self._facts(found, used, data if self.k else clustered)],
+            noun=None if data.subject else "genomes",
             outcome=[self.groups.column] if isinstance(self.groups, Column) else [],
-            facts=list(self._facts(found, used, data if self.k else clustered)),
-            tags={"n_per_genome": "discoveries", "explained": "score"},
+            tags={"n_per_genome": "discoveries", "explained": "score"}
+            | dict.fromkeys(("n_species", "n_untested"), "size"),
         )
         summary = (
             f"{found.n_significant:,} of {found.n_tests:,} tests show a category differing between "
             f"groups more than random genes do, at q < {self.alpha:g}. A pooled χ² test would report "
             f"{naive['n_significant']:,}. {found.annotated_share:.0%} of the genes are annotated."
         )
+        if self.by:
+            summary += f" The tests cover {values['n_species']:,} of {len(found.species):,} species"
+            untested = f"; the other {values['n_untested']:,} have no groups to compare."
+            summary += untested if values["n_untested"] else "."
         return Result(values, lineage, summary, private={"samples": list(found.labels.index)})
 
     def _facts(
@@ -153,25 +179,52 @@ class CategoryEnrichment(OnData):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
-
-        values, index = record.values, record.tables["categories"]["index"]
+        values = record.values
         naive = {
             "Pooled χ²": values["naive"]["n_significant"],
             "Pooled χ², annotations shuffled": values["naive"]["n_significant_chance"],
             "ANOVA on genomes": values["naive"]["n_per_genome"],
         }
-        pairs = zip(record.rows("categories"), record.rows("naive.categories"), strict=True)
-        rows = [(", ".join(a[level] for level in index), a, b) for a, b in pairs if a["p"]]
-        return charts.stacked(
-            discoveries("Categories called significant", "Tests", values["n_significant"], naive),
-            beside(
-                sorted(rows, key=lambda row: row[1]["p"])[:_MOST_SHOWN],
-                "effect",
-                "Highest group minus lowest, from the smallest p down",
-                "Share of annotated genes (sound: beyond chance, with 95% interval)",
-            ),
+        tally = discoveries(
+            "Categories called significant", "Tests", values["n_significant"], naive
         )
+        if record.params["by"]:
+            return charts.stacked(tally, _heat_map(record))
+        tests, usual = values["categories"], values["naive"]["categories"]
+        names = category_names(list(tests))
+        shown = sorted(tests, key=lambda name: tests[name]["p"] or 2)[:_MOST_SHOWN]
+        effects = beside(
+            [(names[name], tests[name], usual[name]) for name in sorted(shown)],
+            "effect",
+            "Highest group minus lowest",
+            "Difference in the share of annotated genes",
+            caption="The sound estimate is the difference beyond what random genes give, with a 95% "
+            "interval. Common practice reports the whole difference.",
+            note=charts.selection(len(shown), len(tests), "categories with the smallest p"),
+        )
+        return charts.stacked(tally, effects)
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params, steps = record.params, []
+        if params["k"]:
+            chosen = "chosen by prediction strength" if params["k"][1:] else f"= {params['k'][0]}"
+            steps.append(
+                f"Gene content was clustered by k-means on principal components, with k {chosen}."
+            )
+        if params["held_out"]:
+            steps.append("The clustering was repeated without each category before it was tested.")
+        weighted = ""
+        if params["phylogeny"]:
+            weighted = f", by generalised least squares on {params['phylogeny']['data']}"
+        return [
+            *steps,
+            "Each genome was given the share of its annotated genes in a category. The statistic "
+            f"was the part of that share's variance that lay between groups{weighted}.",
+            "Its null came from dealing annotations to genes of like frequency, with linked genes "
+            f"together, up to {record.values['permutations']:,} times. All tests were corrected "
+            "together by the Benjamini-Hochberg procedure.",
+        ]
 
 
 KIND = CategoryEnrichment

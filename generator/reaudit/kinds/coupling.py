@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from reaudit import methods
 from reaudit.errors import InputError, listed, under, unknown
-from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import NAIVE, OnColumns, magnitude, paths, pooled, predicted
+from reaudit.kinds.base.designed import designed_lineage, family_fact, samples_left_out
 from reaudit.kinds.base.effects import beside
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several, Strict
 from reaudit.results.facts import Fact
@@ -75,6 +76,7 @@ class Coupling(OnColumns):
     alpha: float = Field(0.05, ge=1e-4, lt=1, description="The false discovery rate.")
     seed: Seed = 0
 
+    version: ClassVar = 2
     parallel: ClassVar = True
     results: ClassVar = {
         "traits": "Per trait: `rho` with carriers left out and the rest renormalised, its interval, "
@@ -112,7 +114,7 @@ class Coupling(OnColumns):
             "absent_carriers": found.absent,
             "n_matched": found.n_matched,
             "permutations": found.permutations,
-            "left_out": left_out(data.left_out, found.left_out),
+            "left_out": samples_left_out(found.design, data),
         }
         summary = (
             f"{sound['n_significant']:,} of {values['n_tests']:,} traits go with the abundance of "
@@ -125,15 +127,37 @@ class Coupling(OnColumns):
         )
         used = data.only(found.samples)
         others = [traits, *([inputs.datasets[self.carriers.data]] if self.carriers.data else [])]
-        lineage = lineage_of(used, *others, facts=list(_facts(found, used, traits)))
+        family = family_fact(paths("traits", "n_significant"), found.family)
+        facts = [family, *_facts(found, used, traits)]
+        lineage = designed_lineage(found.design, data, *others, facts=facts)
         return Result(values, lineage, summary, notes, {"samples": list(found.samples)})
 
     @staticmethod
     def chart(record: Record) -> Any:
+        from reaudit.kinds.base import charts
+
         pairs = zip(record.rows("traits"), record.rows("naive.traits"), strict=True)
         rows = sorted(((a["trait"], a, b) for a, b in pairs), key=lambda row: row[1]["p"] or 2)
-        axis = "Spearman's ρ (sound: without carriers, with 95% interval)"
-        return beside(rows[:_MOST_SHOWN], "rho", "Carrier abundance against trait scores", axis)
+        return beside(
+            rows[:_MOST_SHOWN],
+            "rho",
+            "Carrier abundance against trait scores",
+            "Spearman's ρ",
+            caption="The sound estimate leaves the carriers out of the score, and its line is a 95% "
+            "interval over both samples and taxa. Common practice keeps them in.",
+            note=charts.selection(_MOST_SHOWN, len(rows), "traits with the smallest p"),
+        )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        return [
+            "Each sample was scaled to proportions. The carriers' summed share was correlated "
+            "(Spearman, within studies) with the abundance-weighted mean trait of the other taxa.",
+            "The p-value was the larger of two permutation tests, over samples and of the trait "
+            f"over taxa, with up to {record.values['permutations']:,} permutations each. The "
+            "interval took its margin from the wider of the two nulls.",
+            "Traits were corrected together by the Benjamini-Hochberg procedure.",
+        ]
 
 
 def _facts(found: traits.Coupling, data: Dataset, described: Dataset) -> Iterator[Fact]:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, left_out, lineage_of
+from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import NAIVE, OnColumns, made_from, magnitude, paths, predicted
+from reaudit.kinds.base.designed import designed_lineage, samples_left_out
 from reaudit.kinds.base.parameters import Seed, Several
-from reaudit.results.facts import Fact
+from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.design import Arms
-from reaudit.results.facts.genomes import SharedComponents
+from reaudit.results.facts.genomes import SharedComponents, TiedCut
 from reaudit.results.facts.selection import LabelDefined
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
 _TEST = ("excess", "ci_low", "ci_high", "p")
 _MEANS = paths("classes.*.mean", "sweep.*.*.mean")
 _GAPS = paths("gap", "changes.*.gap", "naive.gap", "naive.p")
+# Ties are too few to matter if they are at most this share of the rows.
+_FEW_TIES = 0.05
+_LEVEL = 0.05
 
 
 def _cut(given: Any) -> Any:
@@ -44,8 +50,12 @@ class ThresholdSweep(OnColumns):
     cuts: dict[str, Annotated[Any, AfterValidator(_cut)]] = Field(
         min_length=1,
         max_length=2,
-        description="For one or two columns: `mean`, `median`, `{quantile:}` or a number. "
-        "A row above the cut is `high`.",
+        description="For one or two columns: `mean`, `median`, `{quantile:}` or a number.",
+    )
+    ties: Literal["high", "low"] | None = Field(
+        None,
+        description="The class of rows that lie on a cut. By default, the one that splits the rows "
+        "nearest to the median or quantile asked for, and `low` at a mean or a number.",
     )
     value: str | None = Field(
         None, description="The column compared between classes; by default the first that is cut."
@@ -57,17 +67,19 @@ class ThresholdSweep(OnColumns):
     permutations: int = Field(999, ge=1, le=10**6, description="Shuffles for `gap_chance`.")
     seed: Seed = 0
 
+    version: ClassVar = 2
     results: ClassVar = {
         "n": "Rows, or modules; `n_members` counts what was averaged.",
         "classes": "Per class: `n` and the `mean` of the value. An empty class has n = 0.",
         "gap": "High minus low, at the first column's `cut`.",
         "gap_chance": "The gap that the cut alone would produce.",
         "excess": "The gap beyond that, with `ci_low`, `ci_high` and `p`.",
+        "n_tied": "Rows that lie on that cut; `ties` names the class that took them.",
         "cuts": "The same, per cut column.",
         "association": "Per cut column: Spearman's `rho` `against` the value or the other column, "
         "with its interval and `p`.",
         "sweep": "`classes` with the cuts `at` the mean, the median and each decile.",
-        "changes": "At each of those: the first `cut`, its `gap`, and `n_changed` rows.",
+        "changes": "At each of those: the first `cut`, its `gap` and `n_tied`, and `n_changed` rows.",
         "changed": "With `publish_samples`: the class of each row that ever changes.",
         "naive": "`gap` and the `p` of a Mann-Whitney test between the classes; and so per `cuts`.",
         "left_out": "Dropped rows, by reason.",
@@ -81,7 +93,7 @@ class ThresholdSweep(OnColumns):
         values = {name: getattr(found, name) for name in names} | {
             **first.to_dict(),
             "naive": {**found.naive.iloc[0].to_dict(), "cuts": found.naive},
-            "left_out": left_out(data.left_out, found.left_out),
+            "left_out": samples_left_out(found.design, data),
         }
         if data.publish_samples:
             labels = found.labels.astype(str).rename_axis("row")
@@ -89,14 +101,44 @@ class ThresholdSweep(OnColumns):
         sizes = ", ".join(f"{n:,} {name}" for name, n in found.classes["n"].items())
         summary = f"The {found.n:,} {'modules' if self.module else 'rows'} fall into {sizes}."
         notes = ["A class is empty."] if (found.classes["n"] == 0).any() else []
-        if first.notna().all():
+        if first["n_tied"]:
+            summary += f" The {first['ties']} class takes the {first['n_tied']:,} on the cut."
+        if first[["gap", "gap_chance"]].notna().all():
             summary += (
                 f" In {found.value}, high minus low is {show(float(first['gap']))}; the cut alone "
                 f"would give {show(float(first['gap_chance']))}."
             )
         used = data.only(found.samples)
-        lineage = lineage_of(used, outcome=[found.value], facts=list(self._facts(found, used)))
+        lineage = designed_lineage(
+            found.design,
+            replace(data, subject=tuple(self.module)) if self.module else data,
+            facts=[*self._facts(found, used), *self._ties(found)],
+            noun="modules" if self.module else None,
+            outcome=[found.value],
+        )
         return Result(values, lineage, summary, notes, {"samples": list(found.samples)})
+
+    def _ties(self, found: thresholds.ThresholdSweep) -> Iterator[Fact]:
+        """Counts and means turn on many ties, and a test on any that would turn its verdict."""
+        if self.ties:
+            return
+        many = max(1, _FEW_TIES * found.n)
+        for i, (column, cut) in enumerate(found.cuts.iterrows()):
+            about: list[ValuePath] = []
+            if cut["n_tied"] > many:
+                about += [("classes",), ("cuts", column, "gap"), ("changes", "*", "n_changed")]
+                about += [] if i else [("gap",)]
+            other = found.p_other_side.get(column, math.nan)
+            if min(other, cut["p"]) <= _LEVEL < max(other, cut["p"]):
+                about += [("cuts", column, name) for name in _TEST] + ([] if i else paths(*_TEST))
+            if about:
+                yield TiedCut(about=about, column=column, n_tied=cut["n_tied"], n_rows=found.n)
+        for at, n_tied in found.changes["n_tied"].items():
+            if n_tied > many:
+                about = [("sweep", at), ("changes", at, "gap"), ("changes", at, "n_changed")]
+                yield TiedCut(
+                    about=about, column=found.cuts.index[0], n_tied=n_tied, n_rows=found.n
+                )
 
     def _facts(self, found: thresholds.ThresholdSweep, data: Dataset) -> Iterator[Fact]:
         tests = [*paths(*_TEST, "association"), *(("cuts", "*", name) for name in _TEST)]
@@ -144,7 +186,7 @@ class ThresholdSweep(OnColumns):
         order = ["mean", "q10", "q20", "q30", "q40", "median", "q60", "q70", "q80", "q90"]
         rows = record.rows("sweep")
         colours = dict(zip(values["classes"], charts.PALETTE[2:], strict=False))
-        sizes = charts.chart(rows, "Class sizes as the cut moves", height=alt.Step(16))
+        sizes = charts.chart(rows, height=alt.Step(16))
         sizes = sizes.mark_bar().encode(
             x=alt.X("n:Q", title="Modules" if record.params["module"] else "Rows"),
             y=alt.Y("at:N", title="Cut at", sort=order),
@@ -160,9 +202,32 @@ class ThresholdSweep(OnColumns):
         shades = dict(zip(parts, (charts.NAIVE, charts.NEUTRAL, charts.SOUND), strict=True))
         axis = f"{record.lineage.outcome[0]}, high minus low"
         title = "The gap between the classes"
-        return charts.stacked(
-            charts.bars(gaps, title, axis, shades, ".3~g") if gaps else None, sizes
+        parts_caption = (
+            "The observed gap is split into what the cut would make of shuffled data, and the rest."
         )
+        sizes_caption = "Each bar shows the classes when the cut lies at the mean or at a decile."
+        return charts.stacked(
+            charts.bars(gaps, title, axis, shades, ".3~g", caption=parts_caption),
+            charts.panel(sizes, "Class sizes as the cut moves", sizes_caption),
+        )
+
+    @staticmethod
+    def procedure(record: Record) -> list[str]:
+        params, values = record.params, record.values
+        rows = "modules" if params["module"] else "rows"
+        cuts = [f"{name} at {show(cut['cut'])}" for name, cut in values["cuts"].items()]
+        steps = [f"The {rows} were classed as high or low by cutting {' and '.join(cuts)}."]
+        if values.get("n_tied"):
+            steps.append(f"Those on the cut ({values['n_tied']:,}) were classed {values['ties']}.")
+        value, draws = record.lineage.outcome[0], f"up to {params['permutations']:,} times"
+        if set(params["cuts"]) - {value}:
+            steps.append(f"The gap in {value} was tested by shuffling it within studies, {draws}.")
+        if params["module"] and value in params["cuts"]:
+            steps.append(
+                "The gap that the cut alone produces was found by dealing members at random to "
+                f"modules of the same sizes, within studies, and cutting again, {draws}."
+            )
+        return steps
 
 
 KIND = ThresholdSweep

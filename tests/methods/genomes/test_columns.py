@@ -1,4 +1,4 @@
-"""Correlations, comparisons, summaries, thresholds and coupling."""
+"""Correlations, comparisons and summaries."""
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,6 @@ from reaudit.errors import InputError
 from reaudit.methods.association.comparison import compare_groups
 from reaudit.methods.association.correlation import partial_correlation
 from reaudit.methods.association.description import summary
-from reaudit.methods.association.thresholds import threshold_sweep
-from reaudit.methods.association.traits import coupling
-from reaudit.methods.simulators.communities import simulate_communities
-from reaudit.methods.simulators.modules import simulate_modules
-from reaudit.methods.stats.ranks import ranked
-from reaudit.readers.long import read_long
-from tests.benchmarks.calibration_genomes import SCENARIOS, rates
 
 ARMS = {"case": {"arm": "a"}, "control": {"arm": "b"}}
 EIGHTHS = st.lists(st.integers(-40, 40).map(lambda n: n / 8), min_size=1, max_size=15)
@@ -129,112 +122,3 @@ def test_summary_against_pandas_and_scipy(table):
     assert found.shares.loc["none", "share"] == 0
     with pytest.raises(InputError, match='no value "c"'):
         summary(table, shares={"slip": {"arm": "c"}})
-
-
-def test_classes_against_pandas():
-    data = simulate_modules(association=0.9, spread=2)
-    cuts = {"core": "mean", "fitness": {"quantile": 0.75}}
-    found = threshold_sweep(data.table, data.metadata, cuts=cuts, module="module", min_members=6)
-    grouped = data.table.groupby(data.metadata["module"])
-    means = grouped.mean()[grouped.size() >= 6]
-    high = means > [means.core.mean(), means.fitness.quantile(0.75)]
-    classes = high.replace({True: "high", False: "low"}).agg(" / ".join, axis=1)
-    assert found.classes["mean"].dropna().to_dict() == pytest.approx(
-        means.core.groupby(classes).mean().to_dict()
-    )
-    assert (
-        found.changes.loc["median", "n_changed"]
-        == (high != (means > means.median())).any(axis=1).sum()
-    )
-    assert found.association.loc["core", ["rho", "p"]].tolist() == pytest.approx(
-        list(stats.spearmanr(means))
-    )
-    again = threshold_sweep(
-        data.table.iloc[::-1], data.metadata, cuts=cuts, module="module", min_members=6
-    )
-    pd.testing.assert_frame_equal(found.cuts, again.cuts)
-
-
-def test_a_blank_is_not_false_and_an_empty_class_is_a_result():
-    genes = pd.DataFrame(
-        {
-            "module": list("aabbccdd"),
-            "core": ["True", None, "TRUE", "true", "yes", "1", "False", "True"],
-        }
-    )
-    found = threshold_sweep(genes, cuts={"core": "median"}, module="module")
-    assert found.classes["n"].to_dict() == {"high": 0, "low": 4}
-    assert (found.classes.loc["low", "mean"], found.left_out) == (0.875, {"blank values": 1})
-
-
-def test_without_modules_the_cut_makes_all_of_its_own_gap(table):
-    row = threshold_sweep(table, cuts={"x": 0}).cuts.loc["x"]
-    assert (row["gap_chance"], row["p"]) == (row["gap"], 1)
-
-
-def test_groundwater(data):
-    folder = data / "groundwater"
-    counts = read_long(
-        folder / "community_taxon_counts.tsv",
-        "",
-        sample=["sdt_sample_name"],
-        feature="genus",
-        value="read_count",
-        duplicates="sum",
-    )[0]
-    traits = read_long(
-        folder / "taxon_functional_features.tsv",
-        "",
-        sample=["genus"],
-        feature="feature_name",
-        value="feature_value",
-        where={"mapping_mode": "strict_single_clade"},
-    )[0]
-    carriers = pd.read_csv(data / "fitness/experimental_action_plan.tsv", sep="\t")["genus"]
-    found, name = coupling(counts, carriers=carriers, traits=traits), "cog_defense_fraction"
-    three = [*found.naive.loc[name, ["rho", "rho_without_carriers"]], found.traits.loc[name, "rho"]]
-    assert (len(found.carriers), np.round(three, 2).tolist()) == (15, [0.35, 0.17, -0.03])
-
-
-@pytest.mark.parametrize("study", [None, "study"])
-def test_coupling_leaves_out_carriers_and_taxa_with_no_value(study):
-    data = simulate_communities(coupling=0.8, traits=1)
-    carriers, traits = (
-        data.companions["carriers"].table.index,
-        data.companions["traits"].table.copy(),
-    )
-    traits.iloc[-50:] = np.nan
-    rest, about = (
-        data.table.iloc[:, len(carriers) : -50],
-        data.metadata.assign(study=np.arange(100) % 2),
-    )
-    score = rest @ traits["trait_1"][rest.columns] / rest.sum(axis=1)
-    found = coupling(
-        data.table.iloc[::-1, ::-1],
-        about,
-        carriers=carriers.str.upper(),
-        traits=traits,
-        study=study,
-    ).traits.iloc[0]
-    assert found["rho"] == pytest.approx(
-        stats.spearmanr(data.table[carriers].sum(axis=1), score).statistic,
-        abs=0.01 if study else 1e-12,
-    )
-    assert found["p"] == max(found["p_samples"], found["p_taxa"]) < 0.05
-
-
-@given(EIGHTHS, st.sampled_from([1e-200, 0.1, 1e30]))
-def test_packed_ranks_are_scipys(values, unit):
-    assert ranked(np.array([values]) * unit)[0].tolist() == stats.rankdata(values).tolist()
-
-
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda s: f"{s[0]}: {s[1]}")
-def test_a_short_calibration(scenario):
-    kind, name, planted, _, function, options = scenario
-    _, sound, *caution = rates(
-        function, 6 if planted or kind == "category_enrichment" else 20, **options
-    )
-    if "follow" in name and not planted:
-        assert caution[0] >= 0.9
-    else:
-        assert sound >= 0.5 if planted else sound <= 0.2

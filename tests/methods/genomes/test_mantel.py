@@ -7,7 +7,6 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.design.shuffles import Shuffles
 from reaudit.methods.pangenome import pairs
 from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
@@ -60,7 +59,8 @@ def test_listeria_as_vegan_2_7_5_gives_it(data):
         partial_mantel(soil, genes, ani, about, block=b) for b in (None, "Sample ID")
     )
     assert (by_site.n, by_site.r) == (88, pytest.approx(0.1325940, abs=1e-6))
-    assert by_genome.naive.p < 1e-10 < by_genome.p < 0.05 < by_site.p < 0.09
+    assert by_site.naive.p < 1e-10 < 0.05 < by_site.naive.p_permutation < 0.09
+    assert by_genome.tests["n_blocks"].item() == by_site.tests["n_blocks"].item() < 88
     assert partial_mantel(ani, genes, soil).r == pytest.approx(0.4035428, abs=1e-6)
 
 
@@ -105,21 +105,6 @@ def test_p_is_that_of_enumerating_every_order_of_the_sites(site):
     )
     assert found.permutations == 99_999
     assert found.p == pytest.approx((every >= every[0] - 1e-9).mean(), abs=0.01)
-
-
-def test_shuffles_keep_strata_and_blocks_and_are_uniform():
-    strata, blocks = np.array([0, 0, 0, 0, 0, 0, 0, 1, 1]), np.array([0, 1, 0, 1, 2, 2, 3, 4, 5])
-    orders, counts = np.unique(
-        Shuffles(strata, blocks).orders(np.random.default_rng(0), 12_000),
-        axis=0,
-        return_counts=True,
-    )
-    assert len(orders) == 6 * 2
-    assert counts == pytest.approx(1000, abs=120)
-    for order in orders:
-        assert sorted(order) == list(range(9))
-        assert (strata[order] == strata).all()
-        assert len(set(zip(blocks, blocks[order], strict=True))) == 6
 
 
 def test_metrics_against_scipy_and_scikit_learn():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, product
 
-from reaudit.audit.rules import Fault, Stated, rule
+from reaudit.audit.rules import UNITS, Fault, Stated, rule
 from reaudit.errors import InputError, listed
 from reaudit.findings.expressions import parse
 from reaudit.findings.lookups import Reading
@@ -16,6 +16,8 @@ from reaudit.results.facts.genomes import (
     Magnitude,
     Predicted,
     SharedComponents,
+    TiedCut,
+    Unchecked,
 )
 
 HIGHEST_P = 0.01
@@ -27,7 +29,7 @@ def autocorrelated(fact: Follows) -> Fault | None:
     followed = [
         f"{name} (Mantel r = {r:.2f})"
         for name, r in fact.r.items()
-        if r >= LEAST_R and fact.p[name] <= HIGHEST_P
+        if r >= LEAST_R and fact.p[name] <= HIGHEST_P and name not in fact.allowed
     ]
     if not followed:
         return None
@@ -35,8 +37,29 @@ def autocorrelated(fact: Follows) -> Fault | None:
     return Fault(
         f"{fact.predictor} follows {' and '.join(followed)}{place}, so neighbours are not "
         "exchangeable, and a Mantel test rejects too often even when it controls for this.",
-        "Permute within regions or clades, with `strata`; or report r alone, with `mode: "
-        "descriptive`.",
+        "The test allows for this once ten sites, and half of all, have a position or a place in "
+        "the tree. Otherwise permute within regions or clades, with `strata`; or report r alone, "
+        "with `mode: descriptive`.",
+    )
+
+
+@rule("autocorrelated", "cautions", Unchecked)
+def unchecked(fact: Unchecked) -> Fault:
+    place = f" {fact.place}" if fact.place else ""
+    return Fault(
+        f"No phylogeny or geography was at hand to check {fact.predictor} against{place}, and a "
+        "Mantel test rejects far too often where both sides follow one.",
+        "Name a tree, ANI or positions under `given` or `check`, or put latitude and longitude in "
+        "the metadata.",
+    )
+
+
+@rule("tied-cut", "cautions", TiedCut)
+def tied_cut(fact: TiedCut) -> Fault:
+    return Fault(
+        f"{fact.n_tied:,} of {fact.n_rows:,} {UNITS} lie exactly on a cut of {fact.column}, and the "
+        "result depends on which class takes them.",
+        "Say which, with `ties: high` or `ties: low`; or read `association`, which needs no cut.",
     )
 
 

@@ -11,6 +11,7 @@ def beside(
     value: str,
     title: str,
     axis: str,
+    **words: str,
 ) -> Any:
     """From each label's sound and naive values. A naive row may lack its own `value` or interval."""
     from reaudit.kinds.base import charts
@@ -27,7 +28,7 @@ def beside(
         for series, row in ((SOUND, sound), (USUAL, naive))
         if row and row.get(value, sound[value]) is not None
     ]
-    return charts.intervals(points, title, axis, charts.TESTS)
+    return charts.intervals(points, title, axis, charts.TESTS, **words)
 
 
 def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float]) -> Any:
@@ -35,7 +36,8 @@ def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float])
 
     rows = [{"label": SOUND, "series": SOUND, "value": sound}]
     rows += [{"label": label, "series": USUAL, "value": count} for label, count in naive.items()]
-    return charts.bars(rows, title, axis, charts.TESTS, ",.1~f")
+    caption = "Each bar counts the tests that pass correction, by one method."
+    return charts.bars(rows, title, axis, charts.TESTS, ",.1~f", caption=caption)
 
 
 def quartiles(rows: Iterable[tuple[str, Mapping[str, Any]]], title: str) -> Any:

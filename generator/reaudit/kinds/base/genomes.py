@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from reaudit.errors import InputError, listed, note, under, unknown
-from reaudit.kinds.base import Inputs, left_out
+from reaudit.kinds.base import Inputs
+from reaudit.kinds.base.designed import samples_left_out
 from reaudit.kinds.base.parameters import DatasetName, Several, Strict
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from reaudit.data.dataset import Dataset
+    from reaudit.methods.design.design import Design
     from reaudit.methods.stats.distances import Distance
 
 MinGenes = Annotated[
@@ -63,14 +66,18 @@ class Measured(Strict):
         data = inputs.datasets[self.data]
         with under("features", "annotation"):
             found = annotations_of(data, inputs.datasets[self.features.annotation])
-            own = [a[a.index.isin(t.columns)] for a, t in zip(found, tables(data), strict=True)]
-            if not (categories := pd.concat(own)).size:
+            own = [
+                annotation[annotation.index.isin(table.columns)]
+                for annotation, table in zip(found, tables(data), strict=True)
+            ]
+            if not any(map(len, own)):
                 raise InputError(
                     f"no gene of {self.data} is annotated. Its genes are "
                     f"{listed(tables(data)[0].columns, 3)}, not {listed(found[0].index, 3)}"
                 )
-            if len(own) > 1 and len({id(a) for a in found}) > 1 and _disagree(own):
-                raise InputError("the species use the same gene names, so test them one by one")
+        if own[1:]:
+            own = [one.set_axis(_qualified(i, one.index)) for i, one in enumerate(own)]
+        categories = pd.concat(own)
         return {name: list(genes.index.unique()) for name, genes in categories.groupby(categories)}
 
     def distance(self, inputs: Inputs, min_genes: int) -> Distance:
@@ -86,6 +93,8 @@ class Measured(Strict):
                     raise InputError(unknown("category", category, subsets), key=("features",))
             features = [gene for category in self.features.category for gene in subsets[category]]
         found = tables(data)
+        if found[1:] and self.features and self.features.annotation:
+            found = [t.set_axis(_qualified(i, t.columns), axis=1) for i, t in enumerate(found)]
         return Distance(
             found if found[1:] else found[0],
             "precomputed" if data.form == "distances" else self.metric,
@@ -137,6 +146,11 @@ def annotations_of(data: Dataset, annotation: Dataset) -> list[pd.Series]:
     return [found[0] for found in beside]
 
 
+def _qualified(table: int, genes: pd.Index) -> pd.Index:
+    """Names that are one table's own. Roary calls a different gene group_1 in every species."""
+    return f"{table}:" + genes.astype(str)
+
+
 def _disagree(files: Sequence[pd.Series]) -> bool:
     seen: dict[str, frozenset[str]] = {}
     for file in files if files[1:] else ():
@@ -148,7 +162,9 @@ def _disagree(files: Sequence[pd.Series]) -> bool:
     return False
 
 
-def dropped_values(dropped: Mapping[str, str], *datasets: Dataset) -> dict[str, Any]:
+def dropped_values(
+    design: Design, dropped: Mapping[str, str], *datasets: Dataset
+) -> dict[str, Any]:
     """Counts by reason. The ids go to the terminal, and to build/ only where that is allowed."""
     import pandas as pd
 
@@ -156,7 +172,9 @@ def dropped_values(dropped: Mapping[str, str], *datasets: Dataset) -> dict[str, 
     for why, genomes in reasons.groupby(reasons):
         note(f"left out, {why}: {listed(genomes.index)}")
     earlier = {why: n for data in datasets for why, n in data.left_out.items()}
-    values: dict[str, Any] = {"left_out": left_out(earlier, reasons.value_counts().to_dict())}
+    values: dict[str, Any] = {
+        "left_out": samples_left_out(design, replace(datasets[0], left_out=earlier))
+    }
     if all(data.publish_samples for data in datasets):
         values["dropped"] = reasons.to_frame()
     return values

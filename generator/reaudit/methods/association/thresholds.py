@@ -1,25 +1,30 @@
 """Classes made by cutting a column, and how much of their difference the cut itself makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Literal
 
 import numba
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reaudit.data.selectors import combined
-from reaudit.errors import AnalysisError, InputError, under
+from reaudit.errors import AnalysisError, InputError, require_choice, under
+from reaudit.methods.association.columns import aligned_columns, as_numbers
 from reaudit.methods.association.correlation import correlate
-from reaudit.methods.association.units import as_numbers, columns_of, label_codes, names_in, units
 from reaudit.methods.design.alignment import Columns
-from reaudit.methods.design.shuffles import Shuffles
-from reaudit.methods.stats.inference import permutation_p, ratio
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of, without
+from reaudit.methods.design.permutations import Permutations
+from reaudit.methods.design.units import codes, group_means
+from reaudit.methods.parameters import Seed, checked
+from reaudit.methods.stats.inference import ratio
+from reaudit.methods.stats.nulls import agreeing
 
 # "mean", "median", {"quantile": 0.75} or a number.
 Cut = str | float | Mapping[str, float]
+Side = Literal["high", "low"]
 SWEEP: dict[str, Cut] = {
     "mean": "mean",
     "median": "median",
@@ -36,9 +41,12 @@ class ThresholdSweep:
         classes: Per class, at the declared cuts: `n` and the `mean` of `value`.
         cuts: Per cut column: the `cut`; the `gap` in `value` between high and low; `gap_chance`,
             which the cut alone would produce; and the `excess`, with its interval and `p`.
+            `n_tied` rows lie on the cut, and `ties` names the class that took them.
+        p_other_side: Per cut column: the `p` if its tied rows went to the other class.
         association: Per cut column: Spearman's `rho` with `value`, or with the other cut column.
         sweep: `classes` again, with every column cut at the mean, the median and each decile.
-        changes: At each of those: the first column's `cut` and `gap`, and the rows that change class.
+        changes: At each of those: the first column's `cut`, `gap` and `n_tied`, and the rows that
+            change class.
         labels: Each row's class at the declared cuts and at each of those.
         naive: Per cut column: the `gap`, and a Mann-Whitney `p` between the classes.
     """
@@ -53,15 +61,25 @@ class ThresholdSweep:
     changes: pd.DataFrame
     labels: pd.DataFrame
     naive: pd.DataFrame
-    samples: pd.Index
-    left_out: Mapping[str, int]
+    p_other_side: Mapping[str, float]
+    design: Design
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.design.samples
+
+    @property
+    def left_out(self) -> Mapping[str, int]:
+        return self.design.left_out
 
 
+@checked
 def threshold_sweep(
     table: pd.DataFrame,
     metadata: pd.DataFrame | None = None,
     *,
     cuts: Mapping[str, Cut],
+    ties: Side | None = None,
     value: str | None = None,
     module: Columns = None,
     min_members: int = 1,
@@ -69,13 +87,15 @@ def threshold_sweep(
     study: Columns = None,
     block: Columns = None,
     permutations: int = 999,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> ThresholdSweep:
-    """Classify rows as high (above the cut) or low, and repeat that over the range of cuts.
+    """Classify rows as high or low by a cut, and repeat that over the range of cuts.
 
     Args:
         table, metadata: Between them, the columns.
         cuts: For one or two columns: "mean", "median", {"quantile": q} or a number.
+        ties: The class of rows that lie on a cut. By default it is the one that splits the rows
+            nearest to the median or quantile asked for, and "low" at a mean or a number.
         value: The column to compare between classes; by default the first that is cut.
         module: Columns that name a module. Its members with no blank are averaged into one row.
         min_members: Leave out smaller modules.
@@ -85,68 +105,78 @@ def threshold_sweep(
     Example:
         >>> table = pd.DataFrame({"core": [1, 1, 1, 0.9, 0.2]})
         >>> [threshold_sweep(table, cuts={"core": at}).classes["n"].to_dict() for at in ("mean", "median")]
-        [{'high': 4, 'low': 1}, {'high': 0, 'low': 5}]
+        [{'high': 4, 'low': 1}, {'high': 3, 'low': 2}]
     """
     if len(cuts) not in (1, 2):
         raise InputError(f"cut one or two columns, not {len(cuts)}", key=("cuts",))
     if min_members > 1 and not module:
         raise InputError("`min_members` needs `module`", key=("min_members",))
+    if ties is not None:
+        require_choice("ties", ties, ("high", "low"))
     value = value or next(iter(cuts))
-    names, row = list(dict.fromkeys([*cuts, value])), module or subject
-    frame, left_out = columns_of(table, metadata, names_in(names, row, study, block))
-    members = np.column_stack([as_numbers(frame[name]) for name in names])
-    if (owners := label_codes(frame, row, "module")) is not None:
-        scored = ~np.isnan(members).any(axis=1)
-        small = scored & (np.bincount(owners + 1, scored)[owners + 1] < min_members)
-        reasons: dict[str, Any] = {
-            "no module": owners < 0,
-            f"module under {min_members} members": small & (owners >= 0),
-        }
-        left_out |= {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
-        kept = ~small & (owners >= 0)
-        frame, members = frame[kept], members[kept]
-    used = units(members, frame, row, study, block)
-    rows, at = used.values, names.index(value)
-    if len(rows) < 4:
-        raise AnalysisError(f"only {len(rows)} rows are left to classify")
-    frame, members = frame[used.kept], members[used.kept]
-    owners, ids = pd.factorize(combined(frame, row), sort=True) if row else (None, frame.index)
+    names = list(dict.fromkeys([*cuts, value]))
+    data = aligned_columns(table, metadata, names, module or subject, study, block)
+    if module:
+        renamed = {"no subject": "no module"}
+        data = replace(data, left_out={renamed.get(k, k): n for k, n in data.left_out.items()})
+    members = np.column_stack([as_numbers(data.metadata[name]) for name in names])
+    design = design_of(data, lacking={"blank values": np.isnan(members).any(axis=1)})
+    small = np.bincount(design.subject)[design.subject] < min_members
+    design = without(design, small, f"module under {min_members} members")
+    if design.n_subjects < 4:
+        raise AnalysisError(f"only {design.n_subjects} rows are left to classify")
+    members, owners = members[design.rows], codes(design.study, design.subject)
+    # One sample stands for each row, so that the design permutes rows.
+    subjects = design.take(np.unique(owners, return_index=True)[1])
+    ids = pd.Index(data.subjects.iloc[subjects.rows]).rename(None)
+    rows, at = np.column_stack([_means(column, owners) for column in members.T]), names.index(value)
 
     classes = [" / ".join(sides) for sides in product(("high", "low"), repeat=len(cuts))]
     labels, sizes, changes = {}, [], []
     for name, rule in {"declared": None, **SWEEP}.items():
-        rules = [rule or declared for declared in cuts.values()]
-        places = [
-            _place(rows[:, i], r, column)
-            for i, (r, column) in enumerate(zip(rules, cuts, strict=True))
-        ]
-        high = [_above(rows[:, i], place) for i, place in enumerate(places)]
-        labels[name] = code = sum(~side * 2**i for i, side in enumerate(high[::-1]))
+        splits = []
+        for i, (column, declared) in enumerate(cuts.items()):
+            with under("cuts", column):
+                splits.append(_split(rows[:, i], rule or declared, ties))
+        labels[name] = code = sum(~split.high * 2**i for i, split in enumerate(splits[::-1]))
         n = np.bincount(code, minlength=len(classes))
         sizes.append((n, ratio(np.bincount(code, rows[:, at], len(classes)), n)))
-        changed = int(np.sum(code != labels["declared"]))
-        changes.append((float(places[0][0]), float(_gap(rows[:, at], high[0])), changed))
+        gap, tied = float(_gap(rows[:, at], splits[0].high)), int(splits[0].tied.sum())
+        changes.append((splits[0].place.item(), gap, int(np.sum(code != labels["declared"])), tied))
 
-    rng, tests, naive, association = np.random.default_rng(seed), [], [], []
-    for i, (column, rule) in enumerate(cuts.items()):
-        place = _place(rows[:, i], rule, column)
-        high_side = _above(rows[:, i], place)
-        gap = float(_gap(rows[:, at], high_side))
+    def against_chance(i: int, rule: Cut, side: Side | None) -> dict[str, float]:
+        rng, high = np.random.default_rng([seed, i]), _split(rows[:, i], rule, side).high
+        gap = float(_gap(rows[:, at], high))
         if i != at:
-            gaps = _between_rows(
-                rng, permutations, rows[:, at], high_side, used.studies, used.blocks
-            )
-        elif module and owners is not None:
-            gaps = _between_modules(rng, permutations, members[:, at], owners, used.studies, rule)
+            orders = subjects.permutations(permutations, rng)
+            gaps = [_gap(rows[:, at][subjects.donors(batch)], high) for batch in orders]
+        elif module:
+            by_module = np.argsort(owners, kind="stable")
+            own, dealt = owners[by_module], members[by_module, at]
+            orders = Permutations(design.study[by_module], dealt, permutations, rng)
+            means = (_dealt(dealt, batch, own, len(rows)) / np.bincount(own) for batch in orders)
+            gaps = [_gap(batch, _split(batch, rule, side).high) for batch in means]
         else:
-            gaps = np.full(permutations, gap)
-        tests.append({"cut": float(place[0]), **_against_chance(gap, gaps, own=i == at)})
-        sides = rows[high_side, at], rows[~high_side, at]
+            fixed = {"gap": gap, "gap_chance": gap, "excess": 0, "ci_low": 0, "ci_high": 0, "p": 1}
+            return {name: np.nan if np.isnan(gap) else float(x) for name, x in fixed.items()}
+        return _against_chance(gap, np.concatenate(gaps), orders.exact, own=i == at)
+
+    tests, naive, association, p_other_side = [], [], [], {}
+    for i, (column, rule) in enumerate(cuts.items()):
+        split = _split(rows[:, i], rule, ties)
+        test, side = against_chance(i, rule, ties), None
+        if split.tied.any():
+            side = "high" if split.high[split.tied].all() else "low"
+            other: Side = "low" if side == "high" else "high"
+            p_other_side[column] = against_chance(i, rule, other)["p"]
+        tests.append({"cut": split.place.item(), **test, "n_tied": split.tied.sum(), "ties": side})
+        sides, gap = (rows[split.high, at], rows[~split.high, at]), test["gap"]
         naive.append((gap, np.nan if np.isnan(gap) else stats.mannwhitneyu(*sides).pvalue))
         if len(names) > 1:
-            other = at if i != at else 1 - i
-            found = correlate(rows[:, [i, other]], "spearman", used.studies, used.blocks)
-            association.append((names[other], found.r, found.ci_low, found.ci_high, found.p))
+            j = at if i != at else 1 - i
+            studies = codes(subjects.study)
+            found = correlate(rows[:, [i, j]], "spearman", studies, subjects.independent)
+            association.append((names[j], found.r, found.ci_low, found.ci_high, found.p))
 
     columns = pd.Index(list(cuts), name="column")
     sweep = pd.DataFrame(
@@ -164,7 +194,7 @@ def threshold_sweep(
         ),
         sweep=sweep.iloc[len(classes) :],
         changes=pd.DataFrame(
-            changes[1:], pd.Index(list(SWEEP), name="at"), ["cut", "gap", "n_changed"]
+            changes[1:], pd.Index(list(SWEEP), name="at"), ["cut", "gap", "n_changed", "n_tied"]
         ),
         labels=pd.DataFrame(
             np.array(classes, object)[np.array([*labels.values()]).T],
@@ -173,29 +203,51 @@ def threshold_sweep(
             dtype=object,
         ),
         naive=pd.DataFrame(naive, columns, ["gap", "p"]),
-        samples=used.samples,
-        left_out={**left_out, **used.left_out},
+        p_other_side=p_other_side,
+        design=design,
     )
 
 
-def _place(values: np.ndarray, rule: Cut, column: str = "") -> np.ndarray:
-    """Where the rule cuts each row of values."""
+@dataclass(frozen=True)
+class _Split:
+    """Where a rule cuts each row of values, and masks of the values that are high, and on the cut."""
+
+    place: np.ndarray
+    high: np.ndarray
+    tied: np.ndarray
+
+
+def _split(values: np.ndarray, rule: Cut, ties: Side | None) -> _Split:
+    share = None
     match rule:
         case "mean":
-            return values.mean(axis=-1, keepdims=True)
+            place = values.mean(axis=-1, keepdims=True)
         case "median":
-            return np.median(values, axis=-1, keepdims=True)
+            share, place = 0.5, np.median(values, axis=-1, keepdims=True)
         case {"quantile": int() | float() as share} if 0 <= share <= 1:
-            return np.quantile(values, share, axis=-1, keepdims=True)
+            place = np.quantile(values, share, axis=-1, keepdims=True)
         case int() | float():
-            return np.array([float(rule)])
-    with under("cuts", column):
-        raise InputError(f'a cut is "mean", "median", {{quantile: 0.75}} or a number, not {rule}')
+            place = np.array([float(rule)])
+        case _:
+            message = f'a cut is "mean", "median", {{quantile: 0.75}} or a number, not {rule}'
+            raise InputError(message)
+    # A mean that misses the cut only by rounding error is on it.
+    tied = np.abs(values - place) <= 1e-12 * np.abs(place)
+    above, up = (values > place) & ~tied, np.array(ties == "high")
+    if ties is None and share is not None:
+        n_above, n_tied = (mask.sum(axis=-1, keepdims=True) for mask in (above, tied))
+        n_below = values.shape[-1] - n_above - n_tied
+        nearer = (n_tied > 1) & (n_above + n_tied / 2 < (1 - share) * values.shape[-1] - 1e-9)
+        up = (nearer | (n_above == 0)) & (n_below > 0)
+    return _Split(place, above | (tied & up), tied)
 
 
-def _above(values: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """A mean that misses the cut only by rounding error is on it."""
-    return values > place + 1e-12 * np.abs(place)
+def _means(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The mean of equal values is that very value, so that ties stay ties."""
+    first = values[np.unique(owners, return_index=True)[1]]
+    return np.where(
+        group_means(values != first[owners], owners), group_means(values, owners), first
+    )
 
 
 def _gap(values: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -203,46 +255,17 @@ def _gap(values: np.ndarray, high: np.ndarray) -> np.ndarray:
     return ratio(total, count) - ratio(values.sum(axis=-1) - total, high.shape[-1] - count)
 
 
-def _between_rows(
-    rng: np.random.Generator,
-    draws: int,
-    values: np.ndarray,
-    high: np.ndarray,
-    studies: np.ndarray,
-    blocks: np.ndarray,
-) -> np.ndarray:
-    """The gaps when the rows' values are shuffled against their classes."""
-    orders = Shuffles(studies, blocks).batches(rng, draws)
-    return np.concatenate([_gap(values[order], high) for order in orders])
-
-
-def _between_modules(
-    rng: np.random.Generator,
-    draws: int,
-    values: np.ndarray,
-    owners: np.ndarray,
-    studies: np.ndarray,
-    rule: Cut,
-) -> np.ndarray:
-    """The gaps when members are dealt at random to modules of the same sizes, and cut again."""
-    sizes, gaps = np.bincount(owners), []
-    for orders in Shuffles(studies[owners]).batches(rng, draws):
-        means = _dealt(values, orders, owners.astype(np.uint32), len(sizes)) / sizes
-        gaps.append(_gap(means, _above(means, _place(means, rule))))
-    return np.concatenate(gaps)
-
-
 @numba.njit(cache=True, nogil=True)
 def _dealt(values: np.ndarray, orders: np.ndarray, owners: np.ndarray, modules: int) -> np.ndarray:
-    """Each module's sum, when each member moves to the module of the one that `orders` names."""
+    """Each module's sum, when each member takes the value of the one that `orders` names."""
     sums = np.zeros((len(orders), modules))
     for draw in range(len(orders)):
         for member in range(len(values)):
-            sums[draw, owners[orders[draw, member]]] += values[member]
+            sums[draw, owners[member]] += values[orders[draw, member]]
     return sums
 
 
-def _against_chance(gap: float, gaps: np.ndarray, own: bool) -> dict[str, float]:
+def _against_chance(gap: float, gaps: np.ndarray, exact: bool, own: bool) -> dict[str, float]:
     """A column's gap at its `own` cut is always positive, so only a wider one counts."""
     gaps = gaps[~np.isnan(gaps)]
     if np.isnan(gap) or not len(gaps):
@@ -250,16 +273,19 @@ def _against_chance(gap: float, gaps: np.ndarray, own: bool) -> dict[str, float]
             ("gap_chance", "excess", "ci_low", "ci_high", "p"), np.nan
         )
     tie = 1e-10 * np.abs(gaps).max()
+    # A draw with an empty class has no gap, so the orders that count are fewer than were drawn.
+    added = 0 if exact else 1
     above, below = (
-        permutation_p(h.sum(), len(gaps)) for h in (gaps >= gap - tie, gaps <= gap + tie)
+        max(hits.sum() + added, 1) / (len(gaps) + added)
+        for hits in (gaps >= gap - tie, gaps <= gap + tie)
     )
-    excess = gap - gaps
-    low, high = np.quantile(excess, [0.025, 0.975])
+    p, excess = float(above if own else min(1, 2 * min(above, below))), gap - gaps
+    low, high = agreeing(*np.quantile(excess, [0.025, 0.975]), p)
     return {
         "gap": gap,
         "gap_chance": gap - excess.mean(),
         "excess": excess.mean(),
         "ci_low": low,
         "ci_high": high,
-        "p": float(above if own else min(1, 2 * min(above, below))),
+        "p": p,
     }

@@ -1,26 +1,33 @@
 """Carrier abundance against community trait scores, without the taxa that feed both."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from reaudit.errors import AnalysisError, InputError, listed, under
 from reaudit.methods.association.correlation import correlate
-from reaudit.methods.association.units import Units, group_means, units
 from reaudit.methods.design.alignment import Columns, align, with_abundances
-from reaudit.methods.design.shuffles import Shuffles
-from reaudit.methods.pangenome import cohort
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.permutations import Permutations
+from reaudit.methods.design.units import codes, group_means
 from reaudit.methods.pangenome.genes import numeric
+from reaudit.methods.pangenome.species import generator
+from reaudit.methods.parameters import Alpha, Seed, checked
 from reaudit.methods.repeats import repeat
-from reaudit.methods.stats.inference import draws_needed, permutation_p, q_values
+from reaudit.methods.stats.family import TestFamily
+from reaudit.methods.stats.inference import draws_needed, q_values
+from reaudit.methods.stats.moments import fisher_z
+from reaudit.methods.stats.nulls import critical_value
 from reaudit.methods.stats.ranks import correlations, ranked
 from reaudit.methods.stats.transforms import proportions
 from reaudit.readers.names import match_features
 
 _CELLS_AT_ONCE = 2_000_000
 _TIE = 1e-10
+_FEWEST_SUBJECTS = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,8 @@ class Coupling:
     """The result of `coupling`.
 
     Attributes:
-        traits: Per trait: `rho` without carriers, with its interval over samples; `p_samples` and
-            `p_taxa`; `p`, the larger; `q`; `shared`, by which the usual rho is higher; and
+        traits: Per trait: `rho` without carriers, with its interval over samples and taxa;
+            `p_samples` and `p_taxa`; `p`, the larger; `q`; `shared`, by which the usual rho is higher; and
             `coverage`, the mean share of a sample that lies in the taxa scored.
         naive: Per trait: the usual `rho`, `p` and `q`; `rho_without_carriers`, which is not yet
             renormalised; and `n_shared`, the carriers that feed both scores.
@@ -45,10 +52,19 @@ class Coupling:
     shared: list[str]
     n_matched: int
     permutations: int
-    samples: pd.Index
-    left_out: Mapping[str, int]
+    family: TestFamily
+    design: Design
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.design.samples
+
+    @property
+    def left_out(self) -> Mapping[str, int]:
+        return self.design.left_out
 
 
+@checked
 def coupling(
     table: pd.DataFrame,
     metadata: pd.DataFrame | None = None,
@@ -60,8 +76,8 @@ def coupling(
     study: Columns = None,
     block: Columns = None,
     permutations: int | None = None,
-    alpha: float = 0.05,
-    seed: int = 0,
+    alpha: Alpha = 0.05,
+    seed: Seed = 0,
 ) -> Coupling:
     """Correlate the carriers' share of each sample with the mean trait of its other taxa.
 
@@ -87,7 +103,8 @@ def coupling(
         >>> found.traits["p"].item() < 0.05
         True
     """
-    data = with_abundances(align(table, metadata, subject, study))
+    design = design_of(with_abundances(align(table, metadata, subject, study, block)))
+    data = design.data
     taxa, wanted = data.table.columns, sorted(set(carriers))
     found = match_features(wanted, taxa, aliases)
     if not found:
@@ -105,14 +122,14 @@ def coupling(
             )
     values = traits.loc[list(matches)].rename(index=matches).reindex(taxa).sort_index(axis=1)
     carrier, shares = taxa.isin(found.values()), proportions(data.table.to_numpy(dtype=float))
-    used = units(shares, data.metadata, subject, study, block)
-    shares = shares if used.kept.all() else shares[used.kept]
+    people = replace(design, block=None)
+    subjects, means = design.take(people.units.first_sample), people.unit_values(shares)
     draws = max(permutations or 999, draws_needed(values.shape[1], alpha))
 
     def test(name: str) -> tuple[dict[str, float], dict[str, float]]:
         trait = values[name].to_numpy(dtype=float)
-        rng = cohort.generator(seed, str(name))
-        return _sound(used, carrier, trait, draws, rng), _usual(shares, carrier, trait)
+        rng = generator(seed, str(name))
+        return _sound(subjects, means, carrier, trait, draws, rng), _usual(shares, carrier, trait)
 
     index = values.columns.rename("trait")
     sound, naive = (
@@ -123,17 +140,18 @@ def coupling(
     sound = sound.reindex(
         columns=["n", "coverage", "rho", "ci_low", "ci_high", "p_samples", "p_taxa", "p"]
     )
+    family = TestFamily(sound[["p"]], alpha, max(1 / (draws + 1), design.smallest_p))
     return Coupling(
-        n=len(used.values),
-        traits=sound.assign(q=q_values(sound["p"].to_numpy()), shared=naive["rho"] - sound["rho"]),
+        n=len(means),
+        traits=sound.assign(q=family.table["q"], shared=naive["rho"] - sound["rho"]),
         naive=naive.assign(q=q_values(naive["p"].to_numpy())),
         carriers=sorted(set(found.values())),
         absent=[name for name in wanted if name not in found],
         shared=list(taxa[carrier & values.notna().any(axis=1)]),
         n_matched=len(matches),
         permutations=draws,
-        samples=used.samples,
-        left_out={**data.left_out, **used.left_out},
+        family=family,
+        design=design,
     )
 
 
@@ -152,32 +170,47 @@ def _usual(shares: np.ndarray, carrier: np.ndarray, trait: np.ndarray) -> dict[s
 
 
 def _sound(
-    used: Units, carrier: np.ndarray, trait: np.ndarray, draws: int, rng: np.random.Generator
+    subjects: Design,
+    shares: np.ndarray,
+    carrier: np.ndarray,
+    trait: np.ndarray,
+    draws: int,
+    rng: np.random.Generator,
 ) -> dict[str, float]:
+    """`shares` has a row for each of the `subjects`."""
     scored = ~carrier & ~np.isnan(trait)
-    totals = used.values @ scored
+    totals = shares @ scored
     rows = totals > 0
-    weights, load = proportions(used.values[np.ix_(rows, scored)]), (used.values @ carrier)[rows]
-    studies, blocks = (
-        np.unique(c[rows], return_inverse=True)[1] for c in (used.studies, used.blocks)
-    )
-    trait = trait[scored]
-    ranks = ranked(np.array([load, weights @ trait])).T
-    found = correlate(ranks, "spearman", studies, blocks)
-    size = {"n": found.n, "coverage": float(totals.mean())}
-    if np.isnan(found.r):
+    size = {"n": int(rows.sum()), "coverage": float(totals.mean())}
+    if rows.sum() < _FEWEST_SUBJECTS:
         return size
+    weights, load = proportions(shares[np.ix_(rows, scored)]), (shares @ carrier)[rows]
+    subjects, trait = subjects.take(rows), trait[scored]
+    studies = codes(subjects.study)
+    ranks = ranked(np.array([load, weights @ trait]))
+    x, y = (row - group_means(row, studies)[studies] for row in ranks)
+    if not (x.any() and y.any()):
+        return size
+    x /= np.linalg.norm(x)
+    rho = x @ y / np.linalg.norm(y)
 
-    centred = ranks - group_means(ranks, studies)[studies]
-    x, y = np.ascontiguousarray((centred / np.linalg.norm(centred, axis=0)).T)
-    over_samples = [y.take(orders) @ x for orders in Shuffles(studies, blocks).batches(rng, draws)]
-    over_taxa, each = [], max(1, _CELLS_AT_ONCE // len(x))
-    for orders in Shuffles(np.zeros(len(trait), np.intp)).batches(rng, draws):
+    over_samples = subjects.permutations(draws, rng)
+    # Blocks of unequal sizes repeat or lose samples as they trade places, so ranks are taken anew.
+    dealt = (ranks[1].take(subjects.donors(orders)) for orders in over_samples)
+    samples_null = [correlations(ranked(scores), x, studies) for scores in dealt]
+    over_taxa = Permutations(np.zeros(len(trait), np.intp), trait, draws, rng)
+    taxa_null, each = [], max(1, _CELLS_AT_ONCE // len(x))
+    for orders in over_taxa:
         for start in range(0, len(orders), each):
             scores = trait.take(orders[start : start + each]) @ weights.T
-            over_taxa.append(correlations(ranked(scores), x, studies))
-    null = np.abs([np.concatenate(over_samples), np.concatenate(over_taxa)])
-    hits = (null >= abs(found.r) - _TIE).sum(axis=1)
-    p_samples, p_taxa = permutation_p(hits, draws)
-    interval = {"rho": found.r, "ci_low": found.ci_low, "ci_high": found.ci_high}
-    return size | interval | {"p_samples": p_samples, "p_taxa": p_taxa, "p": max(p_samples, p_taxa)}
+            taxa_null.append(correlations(ranked(scores), x, studies))
+    p_values, critical = [], 0.0
+    for permutations, batches in ((over_samples, samples_null), (over_taxa, taxa_null)):
+        null = np.abs(np.concatenate(batches)) + _TIE
+        p_values.append(float(permutations.p_value((null >= abs(rho)).sum())))
+        critical = max(critical, float(critical_value(null, permutations.exact)))
+    # The margin is what chance gives in the wider null, so zero is excluded just when p ≤ 0.05.
+    margin = np.arctanh(critical) if critical < 1 else np.inf
+    low, high = np.tanh(fisher_z(rho) + np.array([-margin, margin]))
+    tests = {"p_samples": p_values[0], "p_taxa": p_values[1], "p": max(p_values)}
+    return size | {"rho": rho, "ci_low": low, "ci_high": high} | tests

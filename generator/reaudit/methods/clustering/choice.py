@@ -26,9 +26,7 @@ def choose_k(
     Subjects are split in halves. `strength` is the prediction strength (Tibshirani and Walther
     2005). A gradient is cut reproducibly too, so `valley` must also show a gap between groups.
     """
-    ks = sorted({k for k in candidates if k > 1})
-    if (n := len(np.unique(subjects))) < 4 * max(ks):
-        raise AnalysisError(f"choosing k up to {max(ks)} needs {4 * max(ks)} subjects, not {n}")
+    ks = _candidates(subjects, candidates)
     jobs = [replace(clustering, k=k, seed=clustering.seed + s) for k in ks for s in range(_SPLITS)]
     scores = np.array(repeat(partial(_split_scores, values, subjects), jobs, "choosing k"))
     table = pd.DataFrame(
@@ -38,6 +36,30 @@ def choose_k(
     )
     table["passes"] = (table.strength >= LEAST_STRENGTH) & (table.valley <= HIGHEST_VALLEY)
     return int(max(table.index[table.passes], default=1)), table
+
+
+def best_k(
+    values: np.ndarray, subjects: np.ndarray, clustering: Clustering, candidates: Sequence[int]
+) -> int:
+    """The k of `choose_k`, without its table: a k is given up once it can no longer pass."""
+    for k in reversed(_candidates(subjects, candidates)):
+        shortfall = valleys = 0.0
+        for split in range(_SPLITS):
+            own = replace(clustering, k=k, seed=clustering.seed + split)
+            strength, valley = _split_scores(values, subjects, own)
+            shortfall, valleys = shortfall + 1 - strength, valleys + valley
+            if 1 - shortfall / _SPLITS < LEAST_STRENGTH or valleys / _SPLITS > HIGHEST_VALLEY:
+                break
+        else:
+            return k
+    return 1
+
+
+def _candidates(subjects: np.ndarray, candidates: Sequence[int]) -> list[int]:
+    ks = sorted({k for k in candidates if k > 1})
+    if (n := len(np.unique(subjects))) < 4 * max(ks):
+        raise AnalysisError(f"choosing k up to {max(ks)} needs {4 * max(ks)} subjects, not {n}")
+    return ks
 
 
 def _split_scores(

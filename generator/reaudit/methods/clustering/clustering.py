@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from reaudit.errors import AnalysisError
 from reaudit.methods.clustering.agreement import matching
+from reaudit.methods.clustering.kmeans import kmeans, nearest
 from reaudit.methods.clustering.lda import as_counts, fit_lda
 from reaudit.methods.stats.transforms import clr
 
@@ -59,8 +59,12 @@ class Clustering:
 
     def _on_components(self, values: np.ndarray) -> Fit:
         scores, project = principal_components(values, self.components)
-        estimator = GaussianMixture if self.method == "gmm" else KMeans
-        model = estimator(self.k, n_init=self.starts, random_state=self.seed)
+        if self.method == "kmeans":
+            centres = kmeans(scores, self.k, self.starts, self.seed)
+            return Fit(
+                nearest(scores, centres), lambda new, known: nearest(project(new, known), centres)
+            )
+        model = GaussianMixture(self.k, n_init=self.starts, random_state=self.seed)
         with warnings.catch_warnings():
             # Fewer distinct groups than k shows in the sizes.
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -74,8 +78,8 @@ class Clustering:
         renames = [matching(fit.labels, fits[0].labels, self.k) for fit in fits]
 
         def vote(ballots: list[np.ndarray]) -> np.ndarray:
-            lda, gmm, kmeans = (r[labels] for r, labels in zip(renames, ballots, strict=True))
-            return np.where(gmm == kmeans, gmm, lda)
+            lda, gmm, means = (r[labels] for r, labels in zip(renames, ballots, strict=True))
+            return np.where(gmm == means, gmm, lda)
 
         return Fit(
             vote([f.labels for f in fits]),
@@ -103,6 +107,8 @@ def principal_components(values: np.ndarray, count: int) -> tuple[np.ndarray, As
 
     def project(new: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The scores that best fit the known features. Their CLR is off by a constant per sample."""
+        if scale is not clr and known.all():
+            return (new - centre) @ axes
         basis = np.column_stack([axes[known], *[np.ones(known.sum())] * (scale is clr)])
         return ((scale(new[:, known]) - centre[known]) @ linalg.pinv(basis).T)[:, : axes.shape[1]]
 

@@ -11,6 +11,7 @@ from reaudit.errors import InputError, listed
 from reaudit.methods.pangenome.genes import among
 from reaudit.methods.pangenome.linkage import Reannotation
 from reaudit.methods.stats.inference import permutation_p, q_values, ratio
+from reaudit.methods.stats.nulls import agreeing
 
 # The share of variance that is taken to be a genome's own, so that identical genomes do no harm.
 _NUGGET = 0.05
@@ -18,7 +19,7 @@ _EVERY = slice(None)
 _CELLS_AT_ONCE = 1_000_000
 _PLAIN_DRAWS = 100
 _FULL_DRAWS = 999
-_ENOUGH_HITS = 100
+_ENOUGH_HITS = 25
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Annotated:
 
 
 @dataclass(frozen=True)
-class Tests:
+class CategoryTests:
     """`naive_chance` is the pooled test's mean count of discoveries with shuffled annotations."""
 
     sound: pd.DataFrame
@@ -103,7 +104,7 @@ def against_shuffles(
     draws: int,
     alpha: float,
     rng: np.random.Generator,
-) -> Tests:
+) -> CategoryTests:
     """`groups` has each category's labels, which differ from the `declared` if it was held out."""
     totals, k, n = genes.totals, declared.max() + 1, len(declared)
     member = (groups[..., None] == np.arange(k)).astype(float)
@@ -137,7 +138,7 @@ def against_shuffles(
         fake = genes.counts(reannotation.orders(rng, min(batch, full - done)))
         fake /= totals
         explained.append(explain(fake))
-        differences.append(ratio((fake @ contrast[..., None])[..., 0], fake.std(axis=2), 0))
+        differences.append(ratio((fake @ contrast[..., None])[..., 0], _spread(fake), 0))
     null = np.concatenate(explained, axis=1)
     # The null is put on the category's own scale, as the test is.
     scaled = np.concatenate(differences, axis=1) * shares.std(axis=2)
@@ -149,10 +150,14 @@ def against_shuffles(
     for done in range(full, draws, batch):
         if not (unsettled := hits < _ENOUGH_HITS).any():
             break
-        fake = genes.counts(reannotation.orders(rng, min(batch, draws - done)), unsettled) / totals
+        wanted = np.bincount(genes.genes, unsettled[genes.categories]) > 0
+        orders = reannotation.orders(rng, min(batch, draws - done), wanted)
+        fake = genes.counts(orders, unsettled) / totals
         hits[unsettled] += (explain(fake, unsettled) >= least[unsettled]).sum(axis=1)
         drawn[unsettled] += fake.shape[1]
-    p = permutation_p(hits, drawn)
+    p = np.where(split > 1, permutation_p(hits, drawn), np.nan)
+    # The highest and the lowest group differ by choice, so only the test can exclude zero.
+    low, high = np.transpose([agreeing(*row) for row in zip(low, high, p, strict=True)])
     sound = {
         "n_genes": np.bincount(genes.categories),
         "explained": observed,
@@ -162,7 +167,7 @@ def against_shuffles(
         "effect": difference - scaled.mean(axis=1),
         "ci_low": low,
         "ci_high": high,
-        "p": np.where(split > 1, p, np.nan),
+        "p": p,
     }
     plain = _Explained(member, None, np.zeros(n, np.intp))(shares)[:, 0].clip(0, 1)
     naive = {
@@ -171,7 +176,7 @@ def against_shuffles(
         "p_per_genome": special.betainc((n - split) / 2, np.maximum(split - 1, 1) / 2, 1 - plain),
     }
     frames = pd.DataFrame(sound, genes.names), pd.DataFrame(naive, genes.names)
-    return Tests(*frames, float(chance), run)
+    return CategoryTests(*frames, float(chance), run)
 
 
 class _Explained:
@@ -198,6 +203,14 @@ class _Explained:
 
 def _squares(values: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", values, values)
+
+
+def _spread(shares: np.ndarray) -> np.ndarray:
+    """`shares.std(axis=-1)` in a third of the time, and exactly zero where they are all alike."""
+    n = shares.shape[-1]
+    squares = _squares(shares) / n
+    variance = squares - (shares @ np.full(n, 1 / n)) ** 2
+    return np.sqrt(variance * (variance > 1e-12 * squares))
 
 
 def _chi_squared(inside: np.ndarray, totals: np.ndarray) -> np.ndarray:

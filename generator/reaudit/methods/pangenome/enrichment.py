@@ -6,19 +6,31 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from reaudit.data.dataset import Dataset
 from reaudit.errors import AnalysisError, InputError, under
-from reaudit.methods.clustering.choice import choose_k
+from reaudit.methods.clustering.choice import best_k
 from reaudit.methods.clustering.clustering import Clustering
 from reaudit.methods.clustering.grouping import Grouping
 from reaudit.methods.clustering.typology import Ecotypes
-from reaudit.methods.design.alignment import Columns
-from reaudit.methods.design.shuffles import codes
-from reaudit.methods.pangenome import cohort, genes
-from reaudit.methods.pangenome.categories import Tests, against_shuffles, annotated, whitening
+from reaudit.methods.design.alignment import Columns, align
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of, without
+from reaudit.methods.design.units import codes
+from reaudit.methods.pangenome import genes, species
+from reaudit.methods.pangenome.categories import (
+    CategoryTests,
+    against_shuffles,
+    annotated,
+    whitening,
+)
 from reaudit.methods.pangenome.genes import Tables
+from reaudit.methods.parameters import Alpha, Seed, checked
 from reaudit.methods.repeats import repeat
 from reaudit.methods.stats.distances import Distance, as_distance
+from reaudit.methods.stats.family import TestFamily
 from reaudit.methods.stats.inference import draws_needed, q_values
+
+_UNTESTED = "its species has no groups to compare"
 
 
 @dataclass(frozen=True)
@@ -33,8 +45,9 @@ class CategoryEnrichment:
         naive_chance: The pooled test's mean number of discoveries once annotations are shuffled.
         species: Per species: genomes, groups, genes, the annotated share, the `linkage` (genes
             that are shuffled together), and `why` it has no test.
+        by_category: With `by`, per category: the species tested, and those where it differs.
         labels: Each genome's group.
-        dropped: Why each genome that was left out was.
+        dropped: The exclusion reason by genome id.
     """
 
     n_tests: int
@@ -45,23 +58,24 @@ class CategoryEnrichment:
     naive_chance: float
     species: pd.DataFrame
     labels: pd.Series
+    by_category: pd.DataFrame | None
     permutations: int
+    family: TestFamily
+    design: Design
     dropped: Mapping[str, str]
 
     @property
     def left_out(self) -> dict[str, int]:
-        return cohort.counted(self.dropped)
+        return dict(self.design.left_out)
 
 
 @dataclass(frozen=True)
-class _Design:
+class _Settings:
     grouping: Grouping | None
     k: list[int]
     unannotated: str | None
     held_out: bool
     phylogeny: Distance | None
-    strata: pd.Series | None
-    min_genes: int
     draws: int
     alpha: float
     seed: int
@@ -69,10 +83,9 @@ class _Design:
 
 @dataclass
 class _Species:
-    dropped: dict[str, str]
     about: dict[str, object] = field(default_factory=dict)
     labels: pd.Series | None = None
-    tables: Tests | None = None
+    tables: CategoryTests | None = None
 
 
 def category_counts(
@@ -83,6 +96,7 @@ def category_counts(
     return pd.DataFrame(found.counts()[:, 0].T.astype(int), table.index, found.names)
 
 
+@checked
 def category_enrichment(
     table: Tables,
     metadata: pd.DataFrame | None = None,
@@ -91,26 +105,31 @@ def category_enrichment(
     groups: Ecotypes | Grouping | pd.Series | str | None = None,
     k: int | Sequence[int] | None = None,
     by: Columns = None,
+    subject: Columns = None,
+    study: Columns = None,
+    block: Columns = None,
     strata: Columns = None,
     held_out: bool = False,
     phylogeny: Distance | Tables | None = None,
     unannotated: str | None = None,
     min_genes: int = genes.FEWEST_GENES,
     permutations: int | None = None,
-    alpha: float = 0.05,
-    seed: int = 0,
+    alpha: Alpha = 0.05,
+    seed: Seed = 0,
 ) -> CategoryEnrichment:
     """Test whether each category differs between groups more than random sets of genes do.
 
     Args:
         table: Genomes × genes; a list holds one table per species.
-        metadata: One row per genome, for `groups`, `by` and `strata`.
+        metadata: One row per genome, for `groups` and the columns named below.
         annotation: Categories indexed by gene, with a row for each that a gene has (see
             `reaudit.readers.genomes.annotations.split_categories`). A list goes with the tables.
         groups: Ecotypes, labels by genome, or a metadata column.
         k: Instead, cluster each species's gene content into this many groups, or choose among these.
         by: Columns that name the species. Each is tested apart, with one correction.
-        strata: Compare groups only within these columns, such as the study.
+        subject, study, block: The design's columns. Groups are compared within studies. Genes are
+            shuffled, not genomes, so genomes that are alike count for as little in the null.
+        strata: Further columns to compare groups within.
         held_out: Cluster again without each category before testing it.
         phylogeny: Distances to control for, by generalised least squares.
         unannotated: A category for the genes that have none; by default they are left out.
@@ -132,46 +151,52 @@ def category_enrichment(
     tables = genes.as_tables(table)
     annotations = [annotation] * len(tables) if isinstance(annotation, pd.Series) else annotation
     known = [("the gene table", Distance(tables).ids)]
-    grouping = _grouping(groups, metadata, known[0][1])
+    tree = None if phylogeny is None else as_distance(phylogeny, "the phylogeny")
+    with under("phylogeny"):
+        everyone, reasons = species.matched(known + ([(tree.name, tree.ids)] if tree else []), 1)
+    data = align(pd.DataFrame(index=everyone), metadata, subject, study, block)
+    grouping = _grouping(groups, data)
     if held_out and grouping is not None and grouping.clustering is None:
         raise InputError(
             "only groups that were clustered can be clustered again", key=("held_out",)
         )
-    tree = None if phylogeny is None else as_distance(phylogeny, "the phylogeny")
-    with under("phylogeny"):
-        ids, dropped = cohort.shared_ids(known + ([(tree.name, tree.ids)] if tree else []))
-    dropped = {genome: why for genome, why in dropped.items() if genome in known[0][1]}
-    with under("by"):
-        species = cohort.labels(metadata, by, ids)
-    with under("strata"):
-        layers = cohort.labels(metadata, strata, ids)
-    needed = {"species": species, "stratum": layers, "group": grouping and grouping.labels}
-    ids, unlabelled = cohort.labelled(ids, needed)
+    names, layers = species.labels(data, by, "by"), species.labels(data, strata, "strata")
+    given = grouping and grouping.labels.reindex(data.table.index)
+    reasons = species.unlabelled({"group": given, "stratum": layers, "species": names}) | reasons
 
-    jobs = []
-    for name, members in cohort.each_species(ids, species):
+    parts = {}
+    for name, members in species.each_species(data.table.index.difference(list(reasons)), names):
         own = genes.holding(tables, members)
-        categories = next(a for t, a in zip(tables, annotations, strict=True) if t is own)
-        jobs.append((name, own if own.index.equals(members) else own.loc[members], categories))
-    most = sum(categories.nunique() + bool(unannotated) for _, _, categories in jobs)
-    design = _Design(
+        categories = _own(
+            next(a for t, a in zip(tables, annotations, strict=True) if t is own), own
+        )
+        own = own if own.index.equals(members) else own.loc[members]
+        own_tree = tree.narrowed(members) if tree and by else tree
+        reasons |= _unusable(own, None if unannotated else categories, own_tree, min_genes)
+        parts[name] = own, categories, own_tree
+    design = design_of(data, lacking=species.lacking(data, reasons))
+    stratum = design.study
+    if layers is not None:
+        stratum = codes(stratum, pd.factorize(layers[design.samples], sort=True)[0])
+    most = sum(categories.nunique() + bool(unannotated) for _, categories, _ in parts.values())
+    settings = _Settings(
         grouping,
         [] if k is None else np.atleast_1d(k).tolist(),
         unannotated,
         held_out,
-        tree,
-        layers,
-        min_genes,
+        None,
         max(permutations or 999, draws_needed(most, alpha)),
         alpha,
         seed,
     )
-    designs = [
-        replace(design, phylogeny=tree.narrowed(own.index)) if tree and by else design
-        for _, own, _ in jobs
-    ]
-    results = repeat(_test_species, zip(designs, jobs, strict=True), "species")
-    found = {name: one for (name, _, _), one in zip(jobs, results, strict=True)}
+    jobs = []
+    for name, (own, categories, own_tree) in parts.items():
+        rows = design.samples.get_indexer(own.index)
+        kept = own if rows.min() >= 0 else own[rows >= 0]
+        own_settings = replace(settings, phylogeny=own_tree)
+        jobs.append((own_settings, name, kept, categories, stratum[rows[rows >= 0]]))
+    results = repeat(_test_species, jobs, "species")
+    found = dict(zip(parts, results, strict=True))
     tested = {name: one.tables for name, one in found.items() if one.tables}
     if not tested:
         whys = {str(one.about["why"]) for one in results}
@@ -181,8 +206,14 @@ def category_enrichment(
         pd.concat({name: getattr(one, part) for name, one in tested.items()}, names=["species"])
         for part in ("sound", "naive")
     )
-    for frame, p in ((sound, "p"), (naive, "p"), (naive, "p_per_genome")):
-        frame[p.replace("p", "q", 1)] = q_values(frame[p].to_numpy())
+    family = TestFamily(sound[["p"]], alpha, 1 / (settings.draws + 1))
+    sound["q"] = family.table["q"]
+    for test in ("", "_per_genome"):
+        naive[f"q{test}"] = q_values(naive[f"p{test}"].to_numpy())
+    counted = {"n_species": sound["p"].notna(), "n_significant": sound["q"] < alpha}
+    labels = pd.concat([one.labels for one in results if one.tables]).sort_index()
+    untested = design.samples.difference(labels.index)
+    design = without(design, design.samples.isin(untested), _UNTESTED)
     about = pd.DataFrame([one.about for one in results], pd.Index(list(found), name="species"))
     return CategoryEnrichment(
         n_tests=int(sound["p"].count()),
@@ -192,25 +223,29 @@ def category_enrichment(
         naive=naive if by else naive.droplevel("species"),
         naive_chance=float(sum(one.naive_chance for one in tested.values())),
         species=about,
-        labels=pd.concat([one.labels for one in results if one.tables]).sort_index(),
-        permutations=design.draws,
-        dropped=dropped
-        | unlabelled
-        | {g: why for one in results for g, why in one.dropped.items()},
+        by_category=pd.DataFrame(counted).groupby("category").sum() if by else None,
+        labels=labels,
+        permutations=settings.draws,
+        family=family,
+        design=design,
+        dropped=species.dropped(design, everyone.difference(untested), reasons),
     )
 
 
 def _grouping(
-    groups: Ecotypes | Grouping | pd.Series | str | None,
-    metadata: pd.DataFrame | None,
-    ids: pd.Index,
+    groups: Ecotypes | Grouping | pd.Series | str | None, data: Dataset
 ) -> Grouping | None:
     if isinstance(groups, str):
-        with under("groups"):
-            groups = cohort.labels(metadata, groups, ids)
+        groups = species.labels(data, groups, "groups")
     if isinstance(groups, pd.Series):
         return Grouping(groups.dropna())
     return groups.grouping if isinstance(groups, Ecotypes) else groups
+
+
+def _own(annotation: pd.Series, table: pd.DataFrame) -> pd.Series:
+    """The rows for the table's genes. If there are none, `annotated` will say what there is."""
+    own = genes.among(annotation.index, table.columns) & annotation.notna().to_numpy()
+    return annotation[own] if own.any() else annotation.dropna()
 
 
 def _presence(table: pd.DataFrame) -> np.ndarray:
@@ -220,24 +255,28 @@ def _presence(table: pd.DataFrame) -> np.ndarray:
     return values > 0
 
 
-def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _Species:
-    design, (name, table, annotation) = job
+def _unusable(
+    table: pd.DataFrame, annotation: pd.Series | None, tree: Distance | None, min_genes: int
+) -> dict[str, str]:
+    """The exclusion reason by genome id. With an `annotation`, a genome needs a gene that has one."""
     blank = genes.incomplete(genes.numeric(table))
-    found = _Species(dict.fromkeys(table.index[blank], "blank values"))
-    table = (table[~blank] if blank.any() else table).sort_index(axis=1)
-    present, ids = _presence(table), table.index
-    known = genes.among(table.columns, annotation.dropna().index)
-    few = genes.too_few_genes(present, ids, design.min_genes)
-    found.dropped |= dict.fromkeys(ids[few], genes.FEW_GENES)
-    if known.any() and not design.unannotated:
-        found.dropped |= dict.fromkeys(
-            ids[~few & ~present[:, known].any(axis=1)], "no annotated gene"
-        )
-    if design.phylogeny:
+    reasons = dict.fromkeys(table.index[blank], "blank values")
+    present, ids = _presence(table[~blank] if blank.any() else table), table.index[~blank]
+    few = genes.too_few_genes(present, ids, min_genes)
+    reasons |= dict.fromkeys(ids[few], genes.FEW_GENES)
+    if annotation is not None and (known := genes.among(table.columns, annotation.index)).any():
+        reasons |= dict.fromkeys(ids[~few & ~present[:, known].any(axis=1)], "no annotated gene")
+    if tree:
         with under("phylogeny"):
-            found.dropped |= design.phylogeny.unusable(ids[~ids.isin(found.dropped)])
-    kept = ~ids.isin(found.dropped)
-    present, ids = present[kept], ids[kept]
+            reasons |= tree.unusable(ids[~ids.isin(reasons)])
+    return reasons
+
+
+def _test_species(job: tuple[_Settings, str, pd.DataFrame, pd.Series, np.ndarray]) -> _Species:
+    settings, name, table, annotation, strata = job
+    found, table = _Species(), table.sort_index(axis=1)
+    present, ids = _presence(table), table.index
+    known = genes.among(table.columns, annotation.index)
     seen = present.any(axis=0)
     found.about = {
         "n": len(ids),
@@ -248,9 +287,11 @@ def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _
         "linkage": None,
         "why": None,
     }
-    found_genes = annotated(present, table.columns, annotation, design.unannotated)
+    found_genes = annotated(present, table.columns, annotation, settings.unannotated)
     try:
-        grouping = design.grouping or _clustered(present[:, seen], ids, table.columns[seen], design)
+        grouping = settings.grouping or _clustered(
+            present[:, seen], ids, table.columns[seen], settings
+        )
     except AnalysisError as error:
         found.about["why"] = str(error)
         return found
@@ -262,7 +303,7 @@ def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _
         return found
 
     groups = np.tile(declared, (len(found_genes.names), 1))
-    if design.held_out:
+    if settings.held_out:
         assert grouping.table is not None
         rows = grouping.labels.index.get_indexer(ids)
         for category in range(len(groups)):
@@ -277,13 +318,11 @@ def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _
         found_genes,
         groups,
         declared,
-        whitening(design.phylogeny.between(ids)) if design.phylogeny else None,
-        np.zeros(len(ids), np.intp)
-        if design.strata is None
-        else codes(design.strata[ids].tolist()),
-        design.draws,
-        design.alpha,
-        cohort.generator(design.seed, name),
+        whitening(settings.phylogeny.between(ids)) if settings.phylogeny else None,
+        strata,
+        settings.draws,
+        settings.alpha,
+        species.generator(settings.seed, name),
     )
     for side in ("highest", "lowest"):
         found.tables.sound[side] = names[found.tables.sound[side].to_numpy()]
@@ -291,17 +330,19 @@ def _test_species(job: tuple[_Design, tuple[str, pd.DataFrame, pd.Series]]) -> _
     return found
 
 
-def _clustered(present: np.ndarray, ids: pd.Index, names: pd.Index, design: _Design) -> Grouping:
+def _clustered(
+    present: np.ndarray, ids: pd.Index, names: pd.Index, settings: _Settings
+) -> Grouping:
     """Gene-content ecotypes, as `ecotypes` finds and names them."""
     values, clustering = (
         present.astype(float),
-        Clustering("kmeans", max(design.k), seed=design.seed),
+        Clustering("kmeans", max(settings.k), seed=settings.seed),
     )
-    if len(set(design.k)) > 1:
+    if len(set(settings.k)) > 1:
         # A small species is offered only the k that it has genomes enough for.
-        candidates = [k for k in design.k if 1 < k <= len(ids) / 4] or design.k
-        k = choose_k(values, np.arange(len(ids)), clustering, candidates)[0]
-        clustering = Clustering("kmeans", k, seed=design.seed)
+        candidates = [k for k in settings.k if 1 < k <= len(ids) / 4] or settings.k
+        k = best_k(values, np.arange(len(ids)), clustering, candidates)
+        clustering = Clustering("kmeans", k, seed=settings.seed)
     found = pd.Series(clustering.fit(values).labels, ids)
     by_size = found.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
     labels = found.map({group: f"E{rank}" for rank, group in enumerate(by_size, start=1)})

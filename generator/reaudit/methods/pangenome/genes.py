@@ -13,6 +13,8 @@ from reaudit.errors import InputError, listed
 # The smallest known bacterial genomes have a little over 100 genes.
 FEWEST_GENES = 100
 FEW_GENES = "implausibly few genes"
+# A table this narrow holds indicators, such as of habitats, and no genomes.
+_MOST_INDICATORS = 12
 # One table, or one for each species.
 Tables: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 
@@ -72,6 +74,8 @@ def too_few_genes(present: np.ndarray, ids: pd.Index, min_genes: int) -> np.ndar
     which a genome has a fair share, is not.
     """
     counts = np.count_nonzero(present, axis=1)
+    if present.shape[1] <= _MOST_INDICATORS:
+        return np.zeros(len(counts), bool)
     usual = np.median(counts) if len(counts) and min_genes else 0
     if min_genes and len(counts) and usual < min(min_genes, present.shape[1] / 5):
         raise InputError(

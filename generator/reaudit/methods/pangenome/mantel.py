@@ -1,39 +1,50 @@
 """Partial Mantel tests: for one species or many, on all genes or on subsets of them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from reaudit.errors import AnalysisError, InputError, require_choice, under
-from reaudit.methods.design.alignment import Columns
-from reaudit.methods.design.shuffles import codes
-from reaudit.methods.pangenome import cohort, pairs
-from reaudit.methods.pangenome.downsampling import downsampled
+from reaudit.methods.design.alignment import Columns, align
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.design.units import codes
+from reaudit.methods.pangenome import across, genes, species
 from reaudit.methods.pangenome.genes import Tables
+from reaudit.methods.pangenome.species_mantel import (
+    FEWEST_GENOMES,
+    Genomes,
+    Role,
+    Settings,
+    SpeciesTests,
+    mantel_tests,
+)
+from reaudit.methods.parameters import Alpha, Seed, checked
 from reaudit.methods.repeats import repeat
 from reaudit.methods.stats.distances import Distance, as_distance
-from reaudit.methods.stats.inference import draws_needed, q_values, ratio, two_sided_p
-from reaudit.methods.stats.moments import r_interval
+from reaudit.methods.stats.family import TestFamily
+from reaudit.methods.stats.inference import draws_needed, q_values
 
-FEWEST_GENOMES = 5
 MOST_PERMUTATIONS = 999_999
 ALTERNATIVES = ("greater", "less", "two-sided")
 Source: TypeAlias = Distance | pd.DataFrame
-_NUMBERS = ("r", "ci_low", "ci_high", "p")
-_NAIVE = ("ci_low", "ci_high", "p")
+_TESTED = ["ci_low", "ci_high", "p"]
+_NAIVE = [*_TESTED, "p_permutation"]
+_FOR_SPECIES = ["se", "side", "r_whitened", "se_whitened"]
 
 
 @dataclass(frozen=True)
 class NaiveMantel:
-    """Pairs taken as independent. The interval and `p` are those of the only test."""
+    """The interval and `p` take pairs as independent. `p_permutation` is the usual Mantel test's,
+    which takes sites as exchangeable. With several tests they are NaN, and stand in `tests`."""
 
     ci_low: float
     ci_high: float
     p: float
+    p_permutation: float
     tests: pd.DataFrame
 
 
@@ -42,86 +53,71 @@ class PartialMantel:
     """The result of `partial_mantel`.
 
     Attributes:
-        r, ci_low, ci_high, p: Of the only test; NaN with `by` or `subsets`.
+        r: Of the only test; NaN with `by` or `subsets`.
+        ci_low, ci_high, p: Of the only test, or with `by` of `median_r`; NaN with `subsets`.
         n: The genomes used.
         tests: Per species and subset: `n`, `n_blocks`, `r`, its interval, `p`, `q`, and `why` not.
-        follows: Per species and structure: the predictor's plain Mantel `r` and `p` against it.
+        categories: With `by` and `subsets`, per subset: the species tested, those that are
+            significant, and their `median_r` with its interval, `p` and `q`.
+        groups: With `compare`, the same per level, with the weighted `mean_r`.
+        differences: Per level but the `reference`: the `effect` on mean r, its interval, `p`, `q`.
+        follows: Per species and structure: the predictor's plain Mantel `r` and `p` against it, and
+            whether the test `allowed` for it.
         predictor: "x" or "y": the one that was not gene content, or that described the sites.
+        found_sites: Whether genomes were taken to share a site because their predictor is the same.
         sizes: Per sampling and size: the median `r` over repeats, and its range `low` to `high`.
-        dropped: Why each genome that was left out was.
+        bins: Of the only test: pairs binned by `x`, with the median `y` and its quartiles.
+        dropped: The exclusion reason by genome id.
     """
 
     r: float
     ci_low: float
     ci_high: float
     p: float
-    n: int
+    median_r: float
     permutations: int
     tests: pd.DataFrame
+    family: TestFamily
     naive: NaiveMantel
     follows: pd.DataFrame
     predictor: str
-    sizes: pd.DataFrame | None
-    genomes: pd.Index
+    found_sites: bool
+    design: Design
     dropped: Mapping[str, str]
+    categories: pd.DataFrame | None = None
+    groups: pd.DataFrame | None = None
+    differences: pd.DataFrame | None = None
+    reference: str | None = None
+    sizes: pd.DataFrame | None = None
+    bins: pd.DataFrame | None = None
+
+    @property
+    def genomes(self) -> pd.Index:
+        return self.design.samples
+
+    @property
+    def n(self) -> int:
+        return len(self.genomes)
 
     @property
     def left_out(self) -> dict[str, int]:
-        return cohort.counted(self.dropped)
-
-    @property
-    def median_r(self) -> float:
-        return float(self.tests["r"].dropna().median())
+        return dict(self.design.left_out)
 
 
-@dataclass(frozen=True)
-class _Design:
-    """`sources` are x, y, the controls, and the structures that are only checked."""
-
-    sources: list[tuple[tuple[str | int, ...], Distance]]
-    controls: int
-    structures: list[int]
-    subsets: Mapping[str, Sequence[str]]
-    blocks: pd.Series | None
-    strata: pd.Series | None
-    spearman: bool
-    alternative: str
-    permutations: int
-    sizes: list[int]
-    repeats: int
-    seed: int
-
-    def narrowed(self, ids: pd.Index) -> "_Design":
-        blocks, strata = (None if s is None else s[ids] for s in (self.blocks, self.strata))
-        sources = [(key, source.narrowed(ids)) for key, source in self.sources]
-        return replace(self, sources=sources, blocks=blocks, strata=strata)
-
-    @property
-    def response(self) -> int:
-        """y, unless x alone is gene content."""
-        x, y = (source.measure == "jaccard" for _, source in self.sources[:2])
-        return int(y or not x)
-
-
-@dataclass
-class _Species:
-    dropped: dict[str, str]
-    predictor: str = "x"
-    permutations: int = 0
-    tests: dict[str, dict[str, Any]] = field(default_factory=dict)
-    follows: dict[str, tuple[float, float]] = field(default_factory=dict)
-    sizes: dict[tuple[str, int], list[float]] = field(default_factory=dict)
-
-
+@checked
 def partial_mantel(
     x: Distance | Tables,
     y: Distance | Tables,
     given: Source | Sequence[Source] = (),
     metadata: pd.DataFrame | None = None,
     *,
+    subject: Columns = None,
+    study: Columns = None,
     block: Columns = None,
     strata: Columns = None,
     by: Columns = None,
+    compare: str | None = None,
+    reference: str | None = None,
     check: Source | Sequence[Source] = (),
     subsets: Mapping[str, Sequence[str]] | None = None,
     sizes: Sequence[int] = (),
@@ -129,19 +125,22 @@ def partial_mantel(
     method: str = "pearson",
     alternative: str = "greater",
     permutations: int | None = None,
-    alpha: float = 0.05,
-    seed: int = 0,
+    alpha: Alpha = 0.05,
+    seed: Seed = 0,
 ) -> PartialMantel:
     """Correlate two sets of distances between genomes, given others (Smouse et al. 1986).
 
     Args:
         x, y: Each a table of features, a square table of distances, or a `Distance`.
         given: The distances to control for; with none, this is the simple Mantel test.
-        metadata: One row per genome, for `block`, `strata` and `by`.
-        block: Columns that say which genomes share a site. These are permuted together.
+        metadata: One row per genome, for the columns named below.
+        subject, study, block: The design's columns. Genomes of one block, such as a site, or else
+            of one subject, are permuted together, within studies.
         strata: Columns that permutations stay within.
         by: Columns that name the species. Each is tested apart, with one correction.
-        check: Geography or phylogeny that the predictor may follow, beside any in `given`.
+        compare: With `by`, a column by whose levels the species are compared, such as habitat.
+        reference: The level of `compare` that the others are set against; by default the largest.
+        check: Geography or phylogeny that p allows for, beside any in `given`. It leaves r as it is.
         subsets: Named lists of genes. Each is tested in place of the whole gene table.
         sizes: Numbers of genomes to downsample to, `repeats` times each.
         method: "pearson" or "spearman".
@@ -165,200 +164,173 @@ def partial_mantel(
         raise InputError("downsample one subset of genes at a time", key=("sizes",))
     if permutations is not None and not 1 <= permutations <= MOST_PERMUTATIONS:
         raise InputError(f"use 1 to {MOST_PERMUTATIONS:,} permutations", key=("permutations",))
-    controls, checks = _several(given, "given"), _several(check, "check")
-    sources = [(("x",), as_distance(x, "x")), (("y",), as_distance(y, "y")), *controls, *checks]
-    model, known = sources[: 2 + len(controls)], []
-    for key, source in model:
-        with under(*key):
-            known.append((source.name or str(key[0]), source.ids))
-            source.measure  # noqa: B018  (a wrong option shows before any work)
-    ids, dropped = cohort.shared_ids(known)
-    needed = {"block": block, "strata": strata, "by": by}
-    labels = {}
-    for key_name, columns in needed.items():
-        with under(key_name):
-            labels[key_name] = cohort.labels(metadata, columns, ids)
-    ids, unlabelled = cohort.labelled(
-        ids, {"block": labels["block"], "stratum": labels["strata"], "species": labels["by"]}
-    )
-    species = dict(cohort.each_species(ids, labels["by"]))
-    n_tests = len(species) * len(subsets or [None])
+    if (compare or reference) and (not by or not compare or subsets):
+        raise InputError(
+            "species are compared with `by` and `compare`, on one set of genes", key=("compare",)
+        )
+    model = [*_roles(x, "x", one=True), *_roles(y, "y", one=True), *_roles(given, "given")]
+    known = []
+    for role in model:
+        with under(*role.key):
+            known.append((role.name, role.distance.ids))
+            role.distance.measure  # noqa: B018  (a wrong option shows before any work)
+    everyone, reasons = species.matched(known, n_main=2)
+    if metadata is not None:
+        # The metadata need not describe a genome that only one table has.
+        metadata = metadata.reindex(metadata.index.union(list(reasons))) if reasons else metadata
+    data = align(pd.DataFrame(index=everyone), metadata, subject, study, block)
+    names, layers = species.labels(data, by, "by"), species.labels(data, strata, "strata")
+    reasons = species.unlabelled({"stratum": layers, "species": names}) | reasons
+    ids = data.table.index.difference(list(reasons))
+    members = dict(species.each_species(ids, names))
+    if not members:
+        raise AnalysisError("no genome has a species")
+
+    n_tests = len(members) * len(subsets or [None])
     least = min(draws_needed(n_tests, alpha), MOST_PERMUTATIONS) if n_tests > 1 else 1
-    design = _Design(
-        sources,
-        len(controls),
-        [
-            i
-            for i, (_, source) in enumerate(sources)
-            if i >= len(model) or (i > 1 and source.measure in ("precomputed", "haversine"))
-        ],
-        subsets or {},
-        labels["block"],
-        labels["strata"],
-        method == "spearman",
-        alternative,
-        max(permutations or 9999, least),
-        sorted(set(sizes)),
-        repeats,
-        seed,
+    settings = Settings(
+        model=model,
+        checks=_roles(check, "check"),
+        subsets=subsets or {},
+        spearman=method == "spearman",
+        alternative=alternative,
+        permutations=max(permutations or 9999, least),
+        stop_early=n_tests > 1 or bool(by),
+        sizes=sorted(set(sizes)),
+        repeats=repeats,
+        seed=seed,
     )
-    if by:
-        jobs = [(design.narrowed(members), name, members) for name, members in species.items()]
-        found = repeat(_test_species, jobs, "species")
-    else:
-        found = [_test_species((design, cohort.ALL, ids))]
-    return _gathered(
-        dict(zip(species, found, strict=True)), ids, dropped | unlabelled, bool(by), design
-    )
+    each = _by_species(settings, members) if by else {species.ALL: settings}
+    for name, own in members.items():
+        reasons |= _unusable(each[name].model, own)
+    design = design_of(data, lacking=species.lacking(data, reasons))
+    stratum = design.study
+    if layers is not None:
+        stratum = codes(stratum, pd.factorize(layers[design.samples], sort=True)[0])
+    jobs = []
+    for name, own in members.items():
+        rows = design.samples.get_indexer(own)
+        rows = rows[rows >= 0]
+        units = design.units.of_sample[rows]
+        jobs.append((each[name], Genomes(name, design.samples[rows], units, stratum[rows])))
+    results = repeat(mantel_tests, jobs, "species") if by else [mantel_tests(jobs[0])]
+    found = dict(zip(members, results, strict=True))
 
-
-def _several(given: Source | Sequence[Source], name: str) -> list[Any]:
-    if not isinstance(given, list | tuple):
-        return [((name,), as_distance(given, name))]
-    return [((name, i), as_distance(one, f"{name} {i + 1}")) for i, one in enumerate(given)]
-
-
-def _test_species(job: tuple[_Design, str, pd.Index]) -> _Species:
-    design, name, ids = job
-    found, model = _Species({}), design.sources[: 2 + design.controls]
-    # Tables come first, so that no genome is lost over a pair with one that goes anyway.
-    for key, source in sorted(model, key=lambda pair: pair[1].measure == "precomputed"):
-        with under(*key):
-            unusable = source.unusable(ids)
-        found.dropped |= {g: f"{why} in {source.name or key[0]}" for g, why in unusable.items()}
-        ids = ids[~ids.isin(unusable)] if unusable else ids
-    blocks, strata = _codes(design.blocks, ids, np.arange(len(ids))), _codes(design.strata, ids, 0)
-    size = {"n": len(ids), "n_blocks": len(np.unique(blocks))}
-    if size["n_blocks"] < FEWEST_GENOMES:
-        why = f"a test needs {FEWEST_GENOMES} genomes from different blocks, not {size['n_blocks']}"
-        found.tests = {subset: size | {"why": why} for subset in design.subsets or [cohort.ALL]}
-        return found
-
-    prepared = pairs.ranked if design.spearman else np.asarray
-    raw = [_between(key, source, ids) for key, source in model]
-    x, y, *given = map(prepared, raw)
-    genes = design.response
-    swap = not genes
-    if (sites := [pairs.by_site(matrix, blocks) for matrix in raw[:2]]).count(True) == 1:
-        swap = sites[1]
-    found.predictor = "xy"[swap]
-
-    for subset in design.subsets or [cohort.ALL]:
-        pair = [x, y]
-        if design.subsets:
-            key, source = model[genes]
-            part = replace(source, metric=source.measure, features=design.subsets[subset])
-            pair[genes] = prepared(_between(key, replace(part, scale=source.scaled), ids))
-        try:
-            outcome = pairs.mantel(
-                [*(pair[::-1] if swap else pair), *given],
-                blocks,
-                strata,
-                cohort.generator(design.seed, name),
-                design.permutations,
-                design.alternative,
-            )
-        except AnalysisError as error:
-            found.tests[subset] = size | {"why": str(error)}
-            continue
-        found.permutations = outcome.permutations
-        naive = _naive(outcome.r, len(ids), len(given), design.alternative)
-        found.tests[subset] = size | vars(outcome) | {"naive": naive}
-        for i in design.structures:
-            if i < len(model):
-                found.follows[model[i][1].name or f"given {i - 1}"] = outcome.follows[i - 2]
-
-    for key, source in design.sources[len(model) :]:
-        # A genome with no position still counts in the test, so the check has its own genomes.
-        with under(*key):
-            if len(held := ids[ids.isin(source.ids)]) < FEWEST_GENOMES:
-                continue
-            rows = np.flatnonzero(ids.isin(held) & ~ids.isin(source.unusable(held)))
-        if len(np.unique(blocks[rows])) >= FEWEST_GENOMES:
-            both = [raw[swap][np.ix_(rows, rows)], _between(key, source, ids[rows])]
-            rng = cohort.generator(design.seed, name)
-            with suppress(AnalysisError):  # Genomes from one place follow no geography.
-                outcome = pairs.mantel(
-                    [*map(prepared, both)], codes(blocks[rows]), strata[rows], rng
-                )
-                found.follows[source.name or str(key[0])] = outcome.r, outcome.p
-
-    if design.sizes:
-
-        def estimate(rows: np.ndarray) -> float:
-            return pairs.statistic([prepared(matrix[np.ix_(rows, rows)]) for matrix in raw])
-
-        spread = raw[2] if given else raw[genes]
-        rng = cohort.generator(design.seed, name, "sizes")
-        found.sizes = downsampled(estimate, spread, design.sizes, design.repeats, rng)
-    return found
-
-
-def _between(key: tuple[str | int, ...], source: Distance, ids: pd.Index) -> np.ndarray:
-    with under(*key):
-        return source.between(ids)
-
-
-def _codes(labels: pd.Series | None, ids: pd.Index, otherwise: np.ndarray | int) -> np.ndarray:
-    if labels is None:
-        return np.zeros(len(ids), np.intp) + otherwise
-    return codes(labels[ids].tolist())
-
-
-def _naive(r: float, genomes: int, controls: int, alternative: str) -> tuple[float, float, float]:
-    df = genomes * (genomes - 1) / 2 - 2 - controls
-    p = float(two_sided_p(ratio(np.array(r * df**0.5), np.array((1 - r * r) ** 0.5), np.inf), df))
-    if alternative != "two-sided":
-        p = p / 2 if (r > 0) == (alternative == "greater") else 1 - p / 2
-    return *r_interval(r, max(df - 1, 1) ** -0.5, np.inf), p
-
-
-def _gathered(
-    found: dict[str, _Species], ids: pd.Index, dropped: dict[str, str], by: bool, design: _Design
-) -> PartialMantel:
-    rows = {(s, subset): row for s, one in found.items() for subset, row in one.tests.items()}
-    single = not by and not design.subsets
-    if all("why" in row for row in rows.values()):
-        raise AnalysisError(next((row["why"] for row in rows.values()), "no genome has a species"))
-    if by and design.subsets:
-        index = pd.MultiIndex.from_tuples(list(rows), names=["species", "subset"])
-    else:
-        level = int(bool(design.subsets))
-        index = pd.Index([key[level] for key in rows], name=("species", "subset")[level])
-    numbers = {n: np.array([row.get(n, np.nan) for row in rows.values()]) for n in _NUMBERS}
-    usual = np.array([row.get("naive", [np.nan] * 3) for row in rows.values()])
-    counts = {n: [row[n] for row in rows.values()] for n in ("n", "n_blocks")}
-    why = np.array([row.get("why") for row in rows.values()], dtype=object)
-    follows = [(s, n, *rp) for s, one in found.items() for n, rp in one.follows.items()]
-    dropped = dropped | {
-        genome: why for one in found.values() for genome, why in one.dropped.items()
-    }
-    used = ids[~ids.isin(dropped)] if dropped else ids
-    return PartialMantel(
-        **{name: float(values[0]) if single else np.nan for name, values in numbers.items()},
-        n=len(used),
-        permutations=max(one.permutations for one in found.values()),
-        tests=pd.DataFrame(counts | numbers | {"q": q_values(numbers["p"]), "why": why}, index),
+    tests, naive = _tables(found, bool(by), bool(subsets))
+    if (levels := species.labels(data, compare, "compare")) is not None:
+        tests.insert(0, "group", [_usual_level(levels[job.ids]) for _, job in jobs])
+    smallest_p = 1 / (settings.permutations + 1)
+    family = TestFamily(tests[["p"]], alpha, max(smallest_p, design.smallest_p))
+    tests.insert(list(tests).index("p") + 1, "q", family.table["q"])
+    single = not by and not subsets
+    top = {name: float(tests[name].iloc[0]) if single else np.nan for name in ("r", *_TESTED)}
+    median = across.median_r(tests, alternative)
+    if by and not subsets:
+        top |= {name: median[name] for name in _TESTED}
+    follows = [(s, name, *row) for s, one in found.items() for name, row in one.follows.items()]
+    result = PartialMantel(
+        **top,
+        median_r=median["median_r"],
+        permutations=max(one.permutations for one in results),
+        tests=tests.drop(columns=_FOR_SPECIES),
+        family=family,
         naive=NaiveMantel(
-            **dict(zip(_NAIVE, usual[0].tolist() if single else [np.nan] * 3, strict=True)),
-            tests=pd.DataFrame(
-                np.column_stack([usual, q_values(usual[:, 2])]), index, [*_NAIVE, "q"]
-            ),
+            **{name: float(naive[name].iloc[0]) if single else np.nan for name in _NAIVE},
+            tests=naive,
         ),
-        follows=pd.DataFrame(follows, columns=["species", "structure", "r", "p"]),
-        predictor=max(one.predictor for one in found.values()),
-        sizes=_sizes(found, float(np.nanmedian(numbers["r"]))) if design.sizes else None,
-        genomes=used,
-        dropped=dropped,
+        follows=pd.DataFrame(follows, columns=["species", "structure", "r", "p", "allowed"]),
+        predictor="xy"[max(one.predictor for one in results)],
+        found_sites=any(one.found_sites for one in results),
+        design=design,
+        dropped=species.dropped(design, everyone, reasons),
+        categories=_medians(tests, "subset", alternative, alpha) if by and subsets else None,
+        sizes=_sizes(found, tests) if sizes else None,
+        bins=results[0].bins,
     )
+    if not compare:
+        return result
+    differences, reference = across.differences(tests, reference)
+    groups = _medians(tests, "group", alternative, alpha)
+    return replace(result, groups=groups, differences=differences, reference=reference)
 
 
-def _sizes(found: dict[str, _Species], full: float) -> pd.DataFrame:
-    """With several species, each repeat gives the median over those that could be tested."""
-    tested = [one.sizes for one in found.values() if "why" not in one.tests[cohort.ALL]]
+def _roles(given: Any, name: str, one: bool = False) -> list[Role]:
+    if one or not isinstance(given, list | tuple):
+        return [Role((name,), as_distance(given, name))]
+    return [Role((name, i), as_distance(own, f"{name} {i + 1}")) for i, own in enumerate(given)]
+
+
+def _by_species(settings: Settings, members: Mapping[str, pd.Index]) -> dict[str, Settings]:
+    """Each species's settings, with its own tables and only its own genes in the subsets."""
+    each = {name: settings.narrowed(ids) for name, ids in members.items()}
+    if not settings.subsets:
+        return each
+    wanted = {subset: pd.Index(own).unique() for subset, own in settings.subsets.items()}
+    for name, own in each.items():
+        tables = genes.as_tables(own.model[own.gene_content].distance.table)
+        columns = genes.holding(tables, members[name]).columns
+        subsets = {key: columns[ids.get_indexer(columns) >= 0] for key, ids in wanted.items()}
+        each[name] = replace(own, subsets=subsets)
+    return each
+
+
+def _unusable(model: Sequence[Role], ids: pd.Index) -> dict[str, str]:
+    reasons: dict[str, str] = {}
+    # Tables come first, so that no genome is lost over a pair with one that goes anyway.
+    for role in sorted(model, key=lambda role: role.distance.measure == "precomputed"):
+        own = role.unusable(ids)
+        reasons |= {genome: f"{why} in {role.name}" for genome, why in own.items()}
+        ids = ids[~ids.isin(own)] if own else ids
+    return reasons
+
+
+def _usual_level(levels: pd.Series) -> str | None:
+    """The level that over half of a species's genomes have, of those that have any."""
+    shares = levels.value_counts(normalize=True)
+    return shares.index[0] if len(shares) and shares.iloc[0] > 0.5 else None
+
+
+def _tables(
+    found: Mapping[str, SpeciesTests], by: bool, subsets: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The sound and the naive tests."""
+    rows = {(s, subset): row for s, one in found.items() for subset, row in one.tests.items()}
+    if all("r" not in row for row in rows.values()):
+        raise AnalysisError(next(iter(rows.values()))["why"])
+    index = pd.MultiIndex.from_tuples(list(rows), names=["species", "subset"])
+    if not (by and subsets):
+        index = index.get_level_values("subset" if subsets else "species")
+    columns = ["n", "n_blocks", "r", *_TESTED, *_FOR_SPECIES]
+    tests = pd.DataFrame(list(rows.values()), index, columns)
+    tests["why"] = np.array([row.get("why") for row in rows.values()], object)
+    usual = [row.get("naive", [np.nan] * len(_NAIVE)) for row in rows.values()]
+    naive = pd.DataFrame(usual, index, _NAIVE)
+    for name in ("", "_permutation"):
+        naive[f"q{name}"] = q_values(naive[f"p{name}"].to_numpy())
+    return tests, naive
+
+
+def _medians(tests: pd.DataFrame, by: str, alternative: str, alpha: float) -> pd.DataFrame:
+    """Per subset or group: a summary over its species."""
     rows = {}
+    for name, own in tests.groupby(by):
+        rows[name] = across.median_r(own, alternative)
+        tested = own[own["p"].notna()]
+        rows[name]["n_significant"] = int((tested["q"] < alpha).sum())
+        if by == "group" and len(tested) > 1:
+            mean = across.weighted_mean(tested["r"].to_numpy(), tested["se"].to_numpy())
+            rows[name]["mean_r"] = mean[0]
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(by)
+    table.insert(list(table).index("p") + 1, "q", q_values(table["p"].to_numpy()))
+    return table
+
+
+def _sizes(found: Mapping[str, SpeciesTests], tests: pd.DataFrame) -> pd.DataFrame:
+    """With several species, each repeat gives the median over those that `median_r` covers."""
+    counted = tests["p"].notna() if tests["p"].notna().any() else tests["r"].notna()
+    tested, rows = [found[name].sizes for name in tests.index[counted]], {}
     for key in tested[0]:
         medians = pd.DataFrame([sizes[key] for sizes in tested]).dropna(how="all", axis=1).median()
         low, r, high = medians.quantile([0.025, 0.5, 0.975])
-        rows[key] = {"r": r, "low": low, "high": high, "shift": r - full}
+        rows[key] = {"r": r, "low": low, "high": high, "shift": r - tests["r"][counted].median()}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["sampling", "size"])

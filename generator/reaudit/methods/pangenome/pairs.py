@@ -16,23 +16,25 @@ from scipy import sparse, stats
 from scipy.spatial.distance import squareform
 
 from reaudit.errors import AnalysisError
-from reaudit.methods.design.shuffles import Shuffles, codes
+from reaudit.methods.design.permutations import Permutations
 from reaudit.methods.stats.inference import permutation_p
 from reaudit.methods.stats.moments import covariances, jackknife_se, partial_r, r_interval
+from reaudit.methods.stats.nulls import skewed_p
 
 _TIE = 1e-8
+_FEW_HITS = 5
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """`follows` has the plain r and p of x against each control."""
+class MantelTest:
+    """`se` is the spread of r over the permutations."""
 
     r: float
     ci_low: float
     ci_high: float
     p: float
+    se: float
     permutations: int
-    follows: list[tuple[float, float]]
 
 
 def ranked(matrix: np.ndarray) -> np.ndarray:
@@ -54,21 +56,26 @@ def mantel(
     rng: np.random.Generator,
     permutations: int = 999,
     alternative: str = "greater",
-) -> Outcome:
+) -> MantelTest:
     """`matrices` are x, which is permuted, then y and the controls."""
     total, shares = _moments(_typed(matrices), blocks)
     r = float(partial_r(covariances(total)))
     if math.isnan(r):
         raise AnalysisError("x or y does not vary, or not beyond what is given")
     shuffled = _shuffled_moments(matrices, total, blocks, strata, permutations, rng)
-    covariance = covariances(shuffled)
-    follows = []
-    for other in range(2, len(matrices)):
-        plain = partial_r(covariance[:, [0, other]][:, :, [0, other]])
-        follows.append((float(plain[0]), _p(plain, "greater")))
     low, high = r_interval(r, jackknife_se(total, shares), len(shares) - 1)
-    p = _p(partial_r(covariance), alternative)
-    return Outcome(r, low, high, p, len(shuffled) - 1, follows)
+    values = partial_r(covariances(shuffled))
+    se = float(np.nanstd(values))
+    return MantelTest(r, low, high, _p(values, alternative), se, len(shuffled) - 1)
+
+
+def follows(
+    x: np.ndarray, y: np.ndarray, blocks: np.ndarray, strata: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The plain r of two matrices, and a p that has no floor."""
+    total = _moments(_typed([x, y]), blocks)[0]
+    values = partial_r(covariances(_shuffled_moments([x, y], total, blocks, strata, 999, rng)))
+    return float(partial_r(covariances(total))), _unbounded_p(values)
 
 
 def by_site(matrix: np.ndarray, blocks: np.ndarray) -> bool:
@@ -85,6 +92,15 @@ def _p(values: np.ndarray, alternative: str) -> float:
     """The first value is the observed one. A shuffle with no statistic counts against it."""
     signed = {"greater": values, "less": -values, "two-sided": np.abs(values)}[alternative]
     return float(permutation_p((~(signed[1:] < signed[0] - _TIE)).sum(), len(values) - 1))
+
+
+def _unbounded_p(values: np.ndarray) -> float:
+    """Beyond the last few permutations, a curve takes over, so that p can survive any correction."""
+    p, null = _p(values, "greater"), values[1:][~np.isnan(values[1:])]
+    if p * len(values) > _FEW_HITS or not np.ptp(null):
+        return p
+    scores = (null - null.mean()) / null.std()
+    return min(p, skewed_p((values[0] - null.mean()) / null.std(), (scores**3).mean(), "greater"))
 
 
 def _shuffled_moments(
@@ -104,28 +120,38 @@ def _shuffled_moments(
         sums = _crossed(_typed([left])[0], _typed(right), orders[:rows], orders[rows:])
         return sums.reshape(rows * columns, len(right))
 
-    sites = by_site(x, blocks)
-    if sites:
-        # x describes sites, so any two sites can trade values, however many genomes each has.
-        first = np.unique(blocks, return_index=True)[1]
-        layout = sorted(zip(blocks.tolist(), strata.tolist(), strict=True))
-        held: list[list[int]] = [[] for _ in first]
-        for block, stratum in dict.fromkeys(layout):
-            held[block].append(stratum)
-        orders = Shuffles(codes([tuple(s) for s in held])).orders(rng, rows + columns)
-    else:
-        orders = Shuffles(strata, blocks).orders(rng, rows + columns)
+    orders = _orders(blocks, strata, rows + columns, rng)
     orders[[0, rows]] = np.arange(orders.shape[1])
-    if not sites:
+    if np.array_equal(blocks, np.arange(len(blocks))):
         moments[:, 1, 2:] = moments[:, 2:, 1] = crossed(x, others)
         return moments
+    # Blocks of any sizes trade their mean distances in x, which are x itself if it describes sites.
     member = sparse.csr_array((np.ones(len(blocks)), (blocks, np.arange(len(blocks)))))
-    x, pairs = x[np.ix_(first, first)], np.outer(*[np.bincount(blocks).astype(float)] * 2)
+    pairs = np.outer(*[np.bincount(blocks).astype(float)] * 2)
+    x = member @ (member @ x).T / pairs
+    np.fill_diagonal(x, 0)
     sums = crossed(x, [pairs, *(member @ (member @ other).T for other in others)])
     moments[:, 1, 0] = moments[:, 0, 1] = sums[:, 0]
     moments[:, 1, 2:] = moments[:, 2:, 1] = sums[:, 1:]
     moments[:, 1, 1] = crossed(x * x, [pairs])[:, 0]
     return moments
+
+
+def _orders(
+    blocks: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Independent random orders of the blocks. One trades places with those in the same strata."""
+    held = np.zeros((blocks.max() + 1, strata.max() + 1), bool)
+    held[blocks, strata] = True
+    alike = np.unique(held, axis=0, return_inverse=True)[1] if strata.any() else held[:, 0] * 0
+    places = np.argsort(alike, kind="stable")
+    permutations = Permutations(alike[places], places, count, rng)
+    drawn = np.vstack(list(permutations))
+    if permutations.exact:
+        drawn = drawn[rng.integers(len(drawn), size=count)]
+    orders = np.empty(drawn.shape, np.uint32)
+    orders[:, places] = places[drawn]
+    return orders
 
 
 def _grid(cells: int, others: int) -> tuple[int, int]:

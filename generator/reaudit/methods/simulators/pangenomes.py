@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field, validate_call
 
 from reaudit.data.dataset import Dataset
-from reaudit.data.trees import patristic
+from reaudit.data.trees import TipDistances, Tree
 from reaudit.methods.simulators.cohorts import Share, Spread
 from reaudit.methods.simulators.cohorts import numbered as numbered
 
@@ -62,7 +62,6 @@ def simulate_pangenomes(
     tables, trees, about_genomes, about_genes = {}, {}, [], []
     for name, own, gene_ids in zip(numbered("species", species), ids, names, strict=True):
         parents, lengths, tips = _coalescent(rng, genomes)
-        tree = patristic(parents, lengths, tips)
         site = np.arange(genomes)
         if per_site > 1:
             sites = max(2, round(genomes / per_site))
@@ -98,7 +97,7 @@ def simulate_pangenomes(
         order = rng.permutation(genomes)
         index, columns = pd.Index(own[order]), pd.Index(gene_ids, name="feature")
         tables[name] = pd.DataFrame(present.view(np.uint8), index, columns).sort_index()
-        trees[name] = pd.DataFrame(tree, index, index)
+        trees[name] = Tree(np.array(parents), np.array(lengths), np.array(tips), index)
         described = {
             "species": name,
             "site": [f"{name}_site_{s + 1}" for s in site],
@@ -116,7 +115,7 @@ def simulate_pangenomes(
 
 def _dataset(
     tables: dict[str, pd.DataFrame],
-    trees: dict[str, pd.DataFrame],
+    trees: dict[str, Tree],
     genomes: pd.DataFrame,
     genes: pd.DataFrame,
 ) -> Dataset:
@@ -127,7 +126,7 @@ def _dataset(
 
     no_columns, categories = genomes.iloc[:, :0], annotation.iloc[:, :0]
     companions = {
-        "tree": part(no_columns, form="distances", parts=trees),
+        "tree": part(no_columns, form="distances", parts=TipDistances(trees), trees=trees),
         "environment": part(genomes.filter(like="variable")),
         "coordinates": part(genomes[["latitude", "longitude"]]),
         "annotation": Dataset(

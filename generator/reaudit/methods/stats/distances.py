@@ -132,7 +132,7 @@ class Distance:
             values = _rows(table, ids, square=True)
             # It is symmetric, so either layout will do.
             return np.ascontiguousarray(values.T if values.flags.f_contiguous else values)
-        values = _rows(self._chosen(table), ids)
+        values = self.values(ids)
         if self.measure == "jaccard":
             return genes.jaccard(values != 0)
         values = np.ascontiguousarray(values, dtype=float)
@@ -142,6 +142,10 @@ class Distance:
             varying = np.ptp(values, axis=0) > 0
             values = ratio(values - values.mean(axis=0), values.std(axis=0, ddof=1) * varying, 0)
         return squareform(pdist(values, self.measure))
+
+    def values(self, ids: pd.Index) -> np.ndarray:
+        """Genomes × the features that the distances are computed from."""
+        return _rows(self._chosen(genes.holding(self._tables, ids)), ids)
 
     @cached_property
     def _tables(self) -> list[pd.DataFrame]:

@@ -8,11 +8,34 @@ from reaudit.results.facts import Fact
 
 @dataclass(frozen=True, kw_only=True)
 class Follows(Fact):
-    """The plain Mantel `r` and `p` of a test's `predictor` against each geography or phylogeny."""
+    """The plain Mantel `r` and `p` of a test's `predictor` against each geography or phylogeny.
+
+    The test's own p allows for those that are `allowed`.
+    """
 
     predictor: str
     r: Mapping[str, float]
     p: Mapping[str, float]
+    allowed: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unchecked(Fact):
+    """A Mantel test had no phylogeny or geography that its `predictor` could be checked against."""
+
+    predictor: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TiedCut(Fact):
+    """These values turn on the `n_tied` of `n_rows` that lie on a cut of `column`.
+
+    The finding does not say which class those belong to.
+    """
+
+    column: str
+    n_tied: int
+    n_rows: int
 
 
 @dataclass(frozen=True, kw_only=True)
