@@ -55,6 +55,7 @@ def write_study(lab, seed):
             "dx": np.where(who % 2, "well", "ill"),
             "clinic": np.where(who == 8, "zqclinic", np.where(who < 30, "east", "west")),
             "town": np.select([who == 0, np.isin(who, [2, 4, 6])], ["zqtown", "zqvillage"], "city"),
+            "diet": np.where(np.isin(who, [2, 4, 6]), "zqdiet", np.where(who % 4, "oats", "rice")),
             "visit": ["before", "after"] * 60,
             "score": score[who],
             "age": rng.integers(20, 70, 60)[who],
@@ -156,5 +157,9 @@ def analysis_of(name, case, python):
 
 
 def write_finding(lab, name, **analyses):
-    charts = "".join(f"{{{{ chart({own}) }}}}\n\n" for own in analyses)
+    charts = "".join(
+        f"{{{{ chart({own}{figure}) }}}}\n\n"
+        for own, params in analyses.items()
+        for figure in ("", *(f', "{figure}"' for figure in kind(params["kind"]).figures))
+    )
     lab.finding(yaml.safe_dump({"title": name, "analyses": analyses}), charts, name=name)

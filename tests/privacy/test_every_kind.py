@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from reaudit.cli import app
-from reaudit.kinds import kind_names
+from reaudit.kinds import kind, kind_names
 from tests.privacy.marked import (
     CASES,
     CONTROLS,
@@ -80,3 +80,21 @@ def test_no_mark_is_published(lab, seed, case):
     assert "Read 120 samples × 12 features from 120 files" in lab.read(
         "site/registers/datasets/index.html"
     )
+
+
+@pytest.mark.parametrize("points", [False, True], ids=["no points", "points"])
+def test_an_outcome_with_rare_levels(lab, points):
+    write_study(lab, 3)
+    if points:
+        lab.edit("findings/datasets.yml", "people: {", "people: {publish_samples: points, ")
+    names = [name for name in kind_names() if {"data", "outcome"} <= kind(name).model_fields.keys()]
+    for name in names:
+        params = analysis_of(name, None, sys.executable) | {"outcome": "diet"}
+        write_finding(lab, name, it={k: v for k, v in params.items() if k != "control"})
+    refused = run_what_is_valid(lab)
+    stored = [lab.results(name)["analyses"]["it"] for name in names if name not in refused]
+    assert any(analysis.get("points") for analysis in stored) == points
+    assert any(analysis.get("withheld") for analysis in stored)
+    lab.cli("export", "out")
+    found = marks_in(lab.root / "build") | marks_in(lab.root / "out")
+    assert not {name: text for name, text in found.items() if not points or "zq" in text}

@@ -114,12 +114,13 @@ def test_points_need_leave_and_lose_their_ids_and_order():
     assert set(drawn["group"]) == {"north", "south", "withheld-1"}
 
 
-def test_a_figures_small_groups_are_left_out():
+def test_a_figures_small_groups_keep_their_place_but_not_their_statistics():
     boxes = [
         {"group": "north", "n_subjects": 6, "median": 1.0},
         {"group": "x", "n_subjects": 4, "median": 2.0},
     ]
-    assert through(people(TOWNS), {}, figures={"boxes": boxes}).figures == {"boxes": boxes[:1]}
+    shown = through(people(TOWNS), {}, figures={"boxes": boxes}).figures["boxes"]
+    assert shown == [boxes[0], boxes[1] | {"median": None}]
 
 
 def test_a_stored_error_names_nobody():

@@ -65,7 +65,7 @@ class Gate:
             "params": params,
             "lineage": lineage | _mapped(named, sieve.text),
             "figures": {} if whole else sieve.figures(record.figures),
-            "points": points,
+            "points": {} if whole else points,
             "reading": {name: [*map(sieve.text, said)] for name, said in record.reading.items()},
             "summary": f"The result is withheld, as it rests on {_FEW}."
             if whole

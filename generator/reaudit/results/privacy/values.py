@@ -56,28 +56,25 @@ class Sieve:
     def values(self, values: dict[str, Any]) -> dict[str, Any]:
         return self._mapping(values, self._entered(_Place(), values))
 
-    def figures(self, node: Any, labels: tuple[Label, ...] = ()) -> Any:
-        """No claim reads a figure, so its parts that stand on too few are left out."""
+    def figures(self, node: Any, labels: tuple[Label, ...] = (), few: bool = False) -> Any:
+        """A part that stands on too few keeps its place, labels and counts, as points refer to it."""
         if isinstance(node, list):
-            return [self.figures(part, labels) for part in node if not self._is_small(part, labels)]
+            if few and float in map(type, node):
+                return None
+            return [self.figures(part, labels, few) for part in node]
         if not isinstance(node, dict):
-            return self.text(node) if isinstance(node, str) else node
-        inner = {
-            key: (*labels, *self._levels("", key)) for key in node if not self._is_ours(key, "")
-        }
-        return {
-            key if self._is_ours(key, "") else self.text(key): self.figures(
-                part, inner.get(key, labels)
-            )
-            for key, part in node.items()
-            if not self._is_small(part, inner.get(key, labels))
-        }
+            measured = few and isinstance(node, float)
+            return None if measured else self.text(node) if isinstance(node, str) else node
+        few, shown = few or self._counts_few(node), {}
+        for key, part in node.items():
+            ours = self._is_ours(key, "")
+            levels = [] if ours else self._levels("", key)
+            small = few or (bool(levels) and self._held_by_few((*labels, *levels)))
+            shown[key if ours else self.text(key)] = self.figures(part, (*labels, *levels), small)
+        return shown
 
     def text(self, text: str) -> str:
         return self.secrets.masked(text, numbers=self.own_work)
-
-    def _is_small(self, node: Any, labels: tuple[Label, ...]) -> bool:
-        return _has_statistics(node) and (self._counts_few(node) or self._held_by_few(labels))
 
     def _counts_few(self, node: Any) -> bool:
         names = (*_COUNTS, *_COUNTS_IN_OWN_WORK) if self.own_work else _COUNTS
@@ -212,15 +209,6 @@ def _first_words(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     columns = ([row.get(name) for row in rows] for name in rows[0])
     worded = [column for column in columns if all(isinstance(cell, str) for cell in column)]
     return [str(cell) for cell in max(worded, key=lambda column: len(set(column)), default=[])]
-
-
-def _has_statistics(node: Any) -> bool:
-    """Whether a dict or a list holds a number other than a size. A rerun's result may hold none."""
-    if isinstance(node, dict):
-        node = [part for key, part in node.items() if key not in (*_SIZES, *_PARTS_OF_SIZES)]
-    return isinstance(node, list) and any(
-        type(part) in (int, float) or _has_statistics(part) for part in node
-    )
 
 
 def _is_empty(node: Any) -> bool:
