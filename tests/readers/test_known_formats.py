@@ -347,3 +347,11 @@ def test_ranks_that_nothing_names_are_found_by_their_total(load):
 def test_the_depth_of_a_well_is_a_feature(load):
     rows = "".join(f"w{i} | {90 + i} | 7 | 3 | 1\n" for i in range(4))
     assert "depth" in load(T, t_tsv="well | depth | pH | Na | K\n" + rows).table
+
+
+@pytest.mark.parametrize(
+    "entry", [T + ", samples: rows", "distances: data/t.tsv, similarity: true"]
+)
+def test_similarities_are_no_ranks(load, entry):
+    text = "id | a | b | c\na | 100 | 99.5 | 99\nb | 99.5 | 100 | 99\nc | 99 | 99 | 100\n"
+    assert len(load(entry, t_tsv=text).table) == 3

@@ -116,10 +116,17 @@ def require_one_whole(table: pd.DataFrame) -> None:
         return
     totals, least = np.nansum(values, axis=1), np.fmin.reduce(values, axis=0)
     top = np.nan_to_num(least).argmax()
+    # Similarities and identities are all near the whole, and shares are not.
+    all_alike = least.min() > 0.7 * least[top]
     for whole in (1, 100):
         times = round(totals[0] / whole)
         at_top = 0.9 * whole <= least[top] and (values[:, top] <= whole * 1.001).all()
-        if times > 1 and at_top and np.allclose(totals, times * whole, rtol=_TOLERANCE):
+        if (
+            1 < times <= len(CODES)
+            and at_top
+            and not all_alike
+            and np.allclose(totals, times * whole, rtol=_TOLERANCE)
+        ):
             raise InputError(
                 f'each sample adds up to {times * 100}%, and "{table.columns[top]}" alone is nearly '
                 "all of it, so reads are counted at several ranks. Give the ranks in a column "

@@ -46,7 +46,7 @@ def read_distances(path: Path, name: str, similarity: bool | None = None) -> pd.
     ):
         matrix = _from_pairs(pairs, name)
     else:
-        matrix = read_table(path, name, samples="rows")[0]
+        matrix = read_table(path, name, samples="rows", cumulative=False)[0]
     try:
         return as_distances(matrix.rename(index=_genome, columns=_genome), similarity)
     except InputError as error:
