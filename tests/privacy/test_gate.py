@@ -61,6 +61,7 @@ def test_a_sentence_that_quotes_a_withheld_value_goes():
         "effect": 0.5,
     }
     assert "3.14" not in record.summary
+    assert through(people(TOWNS), values | {"effect": 3.14159}, summary="3.14").summary == "3.14"
 
 
 def test_labels_that_are_also_the_products_words_or_numbers_stay():

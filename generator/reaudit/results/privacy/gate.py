@@ -58,7 +58,7 @@ class Gate:
         whole = sieve.stands_on_few((), record.values)
         lineage = record.lineage.to_plain()
         named = {key: lineage[key] for key in ("facts", "naive", "tags", "membership")}
-        quotes = _quoting(sieve.numbers)
+        quotes = _quoting(sieve.numbers.difference(_numbers(values)))
         parts: dict[str, Any] = {
             "values": values,
             "tables": sieve.shown_tables,
@@ -197,6 +197,14 @@ def _quoting(numbers: Collection[float]) -> Callable[[str], bool]:
     return lambda text: (
         not written.isdisjoint(re.findall(r"\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?", text))
     )
+
+
+def _numbers(node: Any) -> Iterator[float]:
+    if isinstance(node, dict):
+        for part in node.values():
+            yield from _numbers(part)
+    elif isinstance(node, float):
+        yield node
 
 
 def _texts(node: Any) -> Iterator[str]:
