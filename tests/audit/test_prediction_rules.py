@@ -245,7 +245,7 @@ def document(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("prediction"))
     lab.write("findings/datasets.yml", DATASETS)
     data = simulate_predictors(subjects=60, features=12, samples_per_subject=2)
-    abroad = (data.metadata["diagnosis"] == "case") & (data.subjects > "subject_0_05")
+    abroad = data.metadata["diagnosis"] == "case"
     lab.write("t.csv", data.table.to_csv(index_label="id"))
     lab.write("m.csv", data.metadata.assign(country=abroad).to_csv(index_label="id"))
     sets = [
@@ -274,8 +274,10 @@ def test_a_clean_study_is_supported(document, criterion):
     assert (claim["status"], claim["flags"]) == ("supported", [])
 
 
-def test_a_defined_label_is_compromised_however_accurate(document):
-    assert document["claims"][IDS["defined.accuracy > 0.97"]]["status"] == "compromised"
+def test_a_defined_label_is_not_supported_however_accurate(document):
+    assert document["claims"][IDS["defined.accuracy > 0.97"]]["status"] == "provisional"
+    declared = document["claims"][IDS["declared.auc > 0"]]["flags"]
+    assert ("label-defined", "blocks") in {(flag["rule"], flag["level"]) for flag in declared}
 
 
 def test_every_analysis_has_a_valid_chart(document):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from reaudit.audit.cells import is_own_work
 from reaudit.audit.evidence import Examined
+from reaudit.results.facts.design import Restated
 from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Record
 
@@ -39,6 +40,8 @@ def _declared(record: Record) -> Iterator[str]:
         yield LABEL
     if params.get("lineage"):
         yield LINEAGE
+    if any(isinstance(fact, Restated) for fact in record.lineage.facts):
+        yield RESTATED
 
 
 def _beneath(analyses: Iterable[str], records: Mapping[str, Record]) -> Iterator[Record]:

@@ -47,6 +47,8 @@ class Dataset:
     `reading` says, in sentences that may be published, how the files were read.
     `taxa` gives a feature's taxon by rank, where its lineage is known.
 
+    `selections` has each `where` that was applied, with the dataset as it was before.
+
     `publish_samples` lets ids and single subjects' values be published, and `publish_points`
     unlabelled points in charts.
 
@@ -83,6 +85,7 @@ class Dataset:
     trees: Mapping[str, Tree] = field(default_factory=dict)
     reading: tuple[str, ...] = ()
     taxa: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    selections: tuple[tuple[Selector, "Dataset"], ...] = ()
     file_by_sample: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -179,7 +182,8 @@ class Dataset:
             return self
         with under("where"):
             chosen = select(self.described(selector), selector, keep_blank=True)
-        return self.keep(chosen, "not selected by `where`")
+        selections = (*self.selections, (selector, replace(self, selections=())))
+        return replace(self.keep(chosen, "not selected by `where`"), selections=selections)
 
     def prevalent(self, share: float) -> Self:
         """Keep the features that are present in at least this share of samples."""

@@ -11,10 +11,9 @@ from pydantic import Field, model_validator
 from reaudit import methods
 from reaudit.errors import InputError, listed, under
 from reaudit.kinds.base import Inputs, charts
-from reaudit.kinds.base.columns import NAIVE, scale_decision, scaling
-from reaudit.kinds.base.contrast_facts import grouped
-from reaudit.kinds.base.designed import OfGroups, OnOutcome, Tested
-from reaudit.kinds.base.groups import Column, Groups, resolve_groups
+from reaudit.kinds.base.columns import scale_decision, scaling
+from reaudit.kinds.base.designed import OfGroups, OnOutcome, Tested, with_groups
+from reaudit.kinds.base.groups import Column, Groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several
 from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
 from reaudit.kinds.base.selection import Features, FeaturesOrigin, chosen, require_origin, validated
@@ -22,7 +21,7 @@ from reaudit.kinds.base.support import pooled_facts, support_facts
 from reaudit.kinds.ecotypes import EcotypesName
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
-from reaudit.results.facts.selection import ChosenWithOutcome, LabelDefined
+from reaudit.results.facts.selection import ChosenWithOutcome, Circular
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
@@ -119,7 +118,7 @@ class Classifier(OnOutcome):
         if isinstance(self.label, Column):
             label = self.label.column
         elif self.label:
-            label = resolve_groups(self.label, data, inputs)[0].labels
+            data, label = with_groups(data, self.label, inputs), str(self.label)
         own = {"model", "features", "scale", "cv", "folds", "permutations", "seed"}
         arguments = self.design_arguments(data, inputs) | self.model_dump(include=own)
         del arguments["covariates"]
@@ -170,17 +169,12 @@ class Classifier(OnOutcome):
             notes,
             others,
             about=_SOUND,
-            outcome=self._outcome(found),
             tested=Tested(self.features),
             facts=facts,
             tags=dict.fromkeys(("auc", "lowest_auc", "highest_auc"), "score")
             | {"n_reproducing": "discoveries"},
             null=0.5,
         )
-
-    def _outcome(self, found: validation.Classifier) -> list[str]:
-        assert found.examples.design.outcome is not None
-        return list(found.examples.design.outcome.columns) or [str(self._clustering)]
 
     def _facts(self, found: validation.Classifier, used: Dataset, inputs: Inputs) -> Iterator[Fact]:
         yield from pooled_facts(found.examples.design)
@@ -193,33 +187,21 @@ class Classifier(OnOutcome):
                 n_subjects=None,
                 n_shared=None,
             )
-        if evidence := self._definition(found, used, inputs):
-            yield LabelDefined(
-                about=[*_SOUND, *_VALIDATION, *_NAIVE_SCORES],
-                label=f"The label ({', '.join(self._outcome(found))})",
-                inputs="the predictors",
-                evidence=evidence,
-                repair="Predict a label that was measured apart from them, or leave those features out."
-                + " If this one was, say `label_from: external`." * (evidence == found.label_rule),
-            )
+        yield from self._definition(found, used)
 
-    def _definition(
-        self, found: validation.Classifier, used: Dataset, inputs: Inputs
-    ) -> str | None:
-        """How the label is known to follow from the predictors."""
+    def _definition(self, found: validation.Classifier, used: Dataset) -> Iterator[Fact]:
+        """A label that `label_from` or a rule over several predictors ties to them."""
         from reaudit.readers.names import match_features
 
-        if source := self._clustering:
-            clustered = resolve_groups(source, used, inputs)[1]
-            assert clustered is not None
-            tested = grouped(NAIVE, source, "as_given", used, clustered)
-            if tested.shared_features or tested.same_measurements:
-                return f"{source} clustered the same measurements"
-        if self.label_from == ["external"]:
-            return None
-        if shared := match_features(self.label_from, found.predictors, used.aliases):
-            return f"it was computed from {listed(shared.values())}"
-        return found.label_rule
+        assert found.examples.design.outcome is not None
+        column = ", ".join(found.examples.design.outcome.columns)
+        shared = match_features(self.label_from, found.predictors, used.aliases)
+        evidence = f"it was computed from {listed(shared.values())}" if shared else found.label_rule
+        if evidence and self.label_from != ["external"]:
+            about = [*_SOUND, *_VALIDATION, *_NAIVE_SCORES]
+            yield Circular(
+                about=about, role="outcome", column=column, evidence=evidence, declared=bool(shared)
+            )
 
     def _decisions(self, found: validation.Classifier) -> Iterator[Decision]:
         yield scale_decision(found.examples.scale, "each training set")

@@ -12,7 +12,6 @@ from reaudit import methods
 from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import (
     NAIVE,
-    made_from,
     magnitude,
     on_scale,
     paths,
@@ -34,7 +33,6 @@ from reaudit.methods.association.parameters import Alternative, ColumnScale, Shi
 from reaudit.methods.parameters import Equivalence
 from reaudit.results.facts import Fact
 from reaudit.results.facts.genomes import ArmPipelines
-from reaudit.results.facts.selection import LabelDefined
 from reaudit.results.facts.testing import TestedBy
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
@@ -139,19 +137,6 @@ class CompareGroups(OnOutcome):
             arms = [pipelines(data.keep(design.outcome.values == arm, "")) for arm in (1, 0)]
             if any(arms):
                 yield ArmPipelines(about=every, cases=arms[0], controls=arms[1])
-        if not (self.case and self.control):
-            return
-        selecting = sorted({*self.case, *self.control})
-        # A condition that both arms share is a filter, and defines neither.
-        parting = [name for name in selecting if self.case.get(name) != self.control.get(name)]
-        if shared := sorted(made_from(data, parting) & made_from(data, [self.value])):
-            yield LabelDefined(
-                about=every,
-                label="The group",
-                inputs=", ".join(shared),
-                evidence=f"it is selected by {', '.join(parting)}, and {self.value} is then compared",
-                repair="Compare a column that has no part in the groups, or use `threshold_sweep`.",
-            )
 
     @staticmethod
     def procedure(record: Record) -> list[str]:

@@ -5,6 +5,7 @@ from reaudit.errors import listed
 from reaudit.results.facts.design import (
     AcrossStudies,
     Arms,
+    Confounded,
     Grouped,
     SamplesAsUnits,
     SharedBlocks,
@@ -113,25 +114,46 @@ def _place(place: str) -> str:
 def imbalanced(fact: Unadjusted) -> Fault | None:
     if fact.separation < MOST_SEPARATION:
         return None
+    names = [fact.column, *fact.others]
+    columns = (
+        f"The columns {listed(names)} each split"
+        if fact.others
+        else f'The column "{fact.column}" splits'
+    )
     return Fault(
-        f'The column "{fact.column}" nearly separates cases from controls in {fact.study}, '
-        f"with an overlap of {1 - fact.separation:.0%}, so its effect can pass for that of the "
-        "outcome.",
-        "Add it to `study`, or adjust for it, unless the outcome causes it.",
+        f"{columns} the arms, so whatever goes with {'them' if fact.others else 'it'} cannot be told "
+        "from the outcome.",
+        f"If that only says the outcome again, give the dataset `restates: "
+        f"{{{fact.outcome or 'OUTCOME'}: [{', '.join(names)}]}}`. Otherwise add {UNITS} in whom the "
+        "two differ.",
+    )
+
+
+@rule("imbalanced", "cautions", Confounded)
+def confounded(fact: Confounded) -> Fault:
+    removed = f"about {fact.n_removed:,} of the {fact.n_hits:,} hits"
+    if fact.n_removed == fact.n_hits:
+        removed = f"all {fact.n_hits:,} hits" if fact.n_hits > 1 else "the result"
+    return Fault(
+        f'The column "{fact.column}" goes with the outcome{_place(fact.place)} and also acts apart '
+        f"from it, and adjusting for it would remove {removed}.",
+        f"Adjust for {fact.column}, or add it to the dataset's `study`. If the outcome causes it, say "
+        "so under `accept`.",
     )
 
 
 @rule("undeclared-design", "cautions", UndeclaredColumn)
 def undeclared_column(fact: UndeclaredColumn) -> Fault:
-    harm = (
-        "samples of one subject count as independent"
-        if fact.role == "subject"
-        else "studies are pooled"
-    )
+    if not fact.column:
+        return Fault(
+            f"Samples count as independent, but the table holds only {fact.levels:,} different rows.",
+            "Remove any copies, or declare what those samples share as the dataset's `block`.",
+        )
+    alike = f" resemble each other (r = {fact.resemblance:.2f}), but" if fact.resemblance else ""
     return Fault(
-        f'The column "{fact.column}" has {fact.levels:,} repeated values, and if it names the '
-        f"{fact.role}, then {harm}.",
-        f"Declare it as the `{fact.role}` in datasets.yml.",
+        f'Samples that share one of the {fact.levels:,} values of "{fact.column}"{alike} count as '
+        "independent, which makes the evidence look stronger than it is.",
+        f"Declare {fact.column}, or what it stands for, as the dataset's `subject` or `block`.",
     )
 
 

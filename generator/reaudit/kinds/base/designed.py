@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
 from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
+from reaudit.kinds.base.circles import circle_facts
 from reaudit.kinds.base.columns import predicted
-from reaudit.kinds.base.contrast_facts import metadata_facts
 from reaudit.kinds.base.groups import resolve_groups
+from reaudit.kinds.base.hidden_design import hidden_design_facts
 from reaudit.kinds.base.parameters import Selector, Several, Strict
 from reaudit.kinds.base.support import support_facts
+from reaudit.kinds.base.tested import Tested
 from reaudit.kinds.ecotypes import EcotypesName
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.testing import Designed, Family
 from reaudit.results.records import Lineage
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from reaudit.data.dataset import Dataset
     from reaudit.methods.design.design import Design
     from reaudit.methods.stats.family import TestFamily
@@ -71,37 +71,33 @@ class OnOutcome(OnData):
             raise InputError("give either `outcome`, or both `case` and `control`")
         return self
 
+    def dataset(self, inputs: Inputs) -> Dataset:
+        """Ecotypes become a column named after their analysis, whose components are declared."""
+        data = super().dataset(inputs)
+        if not isinstance(self.outcome, OfGroups):
+            return data
+        with under("outcome"):
+            return with_groups(data, self.outcome.groups, inputs)
+
     def design_arguments(self, data: Dataset, inputs: Inputs) -> dict[str, Any]:
         """The keyword arguments that say a Python function's design."""
-        outcome: Any = self.outcome
-        if isinstance(outcome, OfGroups):
-            with under("outcome"):
-                outcome = resolve_groups(outcome.groups, data, inputs)[0].labels
+        outcome = str(self.outcome.groups) if isinstance(self.outcome, OfGroups) else self.outcome
         own = {"case", "control", "reference", "change", "covariates"}
         return {**data.declared, **self.model_dump(include=own, by_alias=True), "outcome": outcome}
 
 
-@dataclass(frozen=True)
-class Tested:
-    """What an analysis tested, for the checks of its design. By default that is the whole table.
+def with_groups(data: Dataset, source: EcotypesName, inputs: Inputs) -> Dataset:
+    """With the groups of `source` as a column, made from the features that both tables measure."""
+    from reaudit.readers.names import match_features
 
-    Attributes:
-        features: Some of the table's features; or
-        values: samples × what was tested in their place, named after its columns where it has any.
-        tests: The analysis's own `p` and `q`, with the feature as the last level of the index.
-        p: Its one p-value, where it has no such table.
-        against: Per sample, what stands for the outcome in a design that has none.
-        within: Columns inside whose levels the tests were run.
-    """
-
-    __test__ = False
-
-    features: Sequence[str] = ()
-    values: pd.DataFrame | None = None
-    tests: pd.DataFrame | None = None
-    p: float | None = None
-    against: pd.Series | None = None
-    within: Sequence[str] = ()
+    grouping, clustered = resolve_groups(source, data, inputs)
+    assert clustered is not None
+    features, aliases = data.table.columns, {**clustered.aliases, **data.aliases}
+    shared = tuple(match_features(features, clustered.table.columns, aliases))
+    if not shared and data.ancestors & clustered.ancestors:
+        shared = tuple(features)
+    metadata = data.metadata.assign(**{str(source): grouping.labels})
+    return replace(data, metadata=metadata, components={**data.components, str(source): shared})
 
 
 def designed_lineage(
@@ -132,7 +128,6 @@ def design_facts(
 ) -> Iterator[Fact]:
     """Every kind's facts on its design. `data` is the kind's dataset, with its own exclusions."""
     import numpy as np
-    import pandas as pd
 
     from reaudit.methods.design.sketch import sample_hashes, sketch
 
@@ -161,13 +156,9 @@ def design_facts(
     )
     yield from support_facts(design, about, unit)
     yield from predicted(about, data, outcome.columns if outcome else ())
-    if outcome and used.any():
-        kept, case = data.only(design.samples), None
-        if outcome.form == "binary":
-            case = pd.Series(outcome.values == 1, design.samples)
-        yield from metadata_facts(
-            about, kept, case, [*outcome.columns, *design.coding, *data.block]
-        )
+    kept, tested = data.only(design.samples), tested or Tested()
+    yield from circle_facts(design, kept, about, tested)
+    yield from hidden_design_facts(design, kept, about, tested)
 
 
 def samples_left_out(design: Design, data: Dataset) -> dict[str, int]:

@@ -21,13 +21,15 @@ _QUARTILES = (0.25, 0.5, 0.75)
 class Outcome:
     """A value per sample: a number, or a position in `levels`, whose first is the reference.
 
-    NaN marks a sample that has none, for the reason `missing`. `columns` are those that were read.
+    NaN marks a sample that has none, for the reason `missing`. `columns` are those that were read,
+    and `filters` those of them on which both arms set the same condition.
     """
 
     values: np.ndarray
     levels: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     missing: str = "no outcome"
+    filters: tuple[str, ...] = ()
 
     @property
     def form(self) -> Literal["binary", "categorical", "continuous"]:
@@ -117,7 +119,9 @@ def either(data: Dataset, names: Sequence[str], selectors: Sequence[Selector]) -
 
 def _arms(data: Dataset, case: Selector, control: Selector) -> Outcome:
     values = 1 - either(data, ("case", "control"), (case, control))
-    return Outcome(values, ARMS, tuple(sorted({*case, *control})), "neither case nor control")
+    columns = tuple(sorted({*case, *control}))
+    filters = tuple(name for name in columns if case.get(name) == control.get(name))
+    return Outcome(values, ARMS, columns, "neither case nor control", filters)
 
 
 def _levels(labels: pd.Series, numeric: bool) -> list[str]:

@@ -68,20 +68,42 @@ class Arms(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Unadjusted(Fact):
-    """A metadata column tells the arms apart in `study`: 0 is not at all, and 1 is wholly."""
+    """A `column`, and any `others`, tell the arms of `outcome` apart: 0 is not at all, and 1 is wholly."""
 
     column: str
-    study: str
-    separation: float
+    others: Sequence[str] = ()
+    outcome: str = ""
+    study: str = ""
+    separation: float = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confounded(Fact):
+    """A column differs between the arms and acts within them. Adjusting would remove some hits."""
+
+    column: str
+    n_hits: int
+    n_removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restated(Fact):
+    """These columns raise no flag, because the dataset says that they restate the outcome."""
+
+    columns: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class UndeclaredColumn(Fact):
-    """A column with this many `levels` looks like the dataset's `role`, "subject" or "study"."""
+    """The `levels` of a column look like units; with no `column`, groups of identical rows do.
 
-    role: str
+    `resemblance` is the correlation of two samples in one level.
+    """
+
     column: str
     levels: int
+    resemblance: float | None = None
+    role: str = "subject"
 
 
 @dataclass(frozen=True, kw_only=True)

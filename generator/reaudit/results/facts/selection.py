@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from reaudit.results.facts import Fact, ValuePath
+
+Role = Literal["outcome", "where", "within", "covariates"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,19 @@ class Validated(Fact):
     n_shared: int
     by_id: int
     by_profile: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circular(Fact):
+    """A `column` in this `role` was made from what is tested, as the clause `evidence` says.
+
+    That was `declared`, or else inferred from the data.
+    """
+
+    role: Role
+    column: str
+    evidence: str
+    declared: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""What the data show of a design that the analysis was not told. No check reads a column's name."""

@@ -1,0 +1,142 @@
+"""Columns that could stand in for the outcome: those that split the arms, or account for the hits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from reaudit.methods.design.adjustment import Adjustment, basis_of
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.units import codes, varies
+from reaudit.methods.diagnostics.hidden.columns import Column
+from reaudit.methods.stats.inference import q_values, ratio, two_sided_p
+
+_FEWEST_PER_LEVEL, _MOST_EXCEPTIONS = 5, 0.03
+_DIFFERS = 0.05
+# Per analysis, for each of the two ways in which a column can be shown to explain hits.
+_FALSE_ALARMS = 0.005
+_LEAST_SHRINKAGE, _MANY_HITS = 0.2, 0.2
+
+
+def splits(design: Design, column: Column) -> bool:
+    """Whether the column gives the arm, over all studies or in each, with levels of five subjects or more.
+
+    A few stray subjects do not undo that, since they are too few to tell the two apart.
+    """
+    assert design.outcome is not None
+    rows = np.flatnonzero(design.used)
+    level, arm = column.codes[rows], design.outcome.values[rows]
+    first = np.unique(codes(design.subject[rows], arm, level), return_index=True)[1]
+    if not varies(design.independent[rows], level + 1).any():
+        return False
+    for place in (level[first], codes(design.study[rows], level)[first]):
+        cell = codes(place)
+        sizes, cases = np.bincount(cell), np.bincount(cell, arm[first])
+        stray = np.where(sizes < _FEWEST_PER_LEVEL, sizes, np.minimum(cases, sizes - cases)).sum()
+        if stray < _FEWEST_PER_LEVEL and stray <= _MOST_EXCEPTIONS * len(first):
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The outcome per unit, as `values` from which a design's strata and covariates were taken."""
+
+    design: Design
+    adjustment: Adjustment
+    values: np.ndarray
+
+    def imbalance(self, column: Column) -> np.ndarray | None:
+        """An orthonormal basis of the column, if it goes with the outcome without determining it."""
+        if column.model_columns is None:
+            return None
+        means = self.design.averages() @ column.model_columns
+        basis = basis_of(self.adjustment.residuals(means), means)
+        df = self.adjustment.df - basis.shape[1]
+        if not basis.size or df < 3:
+            return None
+        left = 1 - np.sum((self.values @ basis) ** 2) / (self.values @ self.values)
+        differs = (
+            left > 1e-6 and special.betainc(df / 2, basis.shape[1] / 2, min(left, 1)) < _DIFFERS
+        )
+        return basis if differs else None
+
+
+@dataclass(frozen=True)
+class Accounted:
+    """Adjusting would remove `n_removed` hits. It accounts for those in `rows`: for `many`, or a few."""
+
+    n_removed: int
+    rows: np.ndarray
+    many: bool
+
+
+@dataclass(frozen=True)
+class Hits:
+    """A family of tests, and a linear model of ranks that stands in for the analysis's own test.
+
+    `p` has every test, `rows` places the hits among them, and `ranks` is units × hits, adjusted.
+    """
+
+    exposure: Exposure
+    p: np.ndarray
+    rows: np.ndarray
+    ranks: np.ndarray
+    alpha: float
+
+    @cached_property
+    def _unadjusted(self) -> tuple[np.ndarray, np.ndarray]:
+        return slopes(self.exposure.values, self.ranks, self.exposure.adjustment.df)
+
+    def accounted_for(self, basis: np.ndarray, n_columns: int) -> Accounted | None:
+        """What adjusting for a column would do, if it explains the hits inside the arms too.
+
+        Adjusting for a mere symptom also costs hits, by taking variance from the outcome. So the
+        change in each effect is tested, as by Hausman (1978): it has mean zero unless the column acts
+        within arms, and is then independent of the unadjusted effect by which hits were chosen.
+        """
+        x, (before, z_before) = self.exposure.values, self._unadjusted
+        df = self.exposure.adjustment.df - basis.shape[1]
+        x_left, ranks_left = (part - basis @ (basis.T @ part) for part in (x, self.ranks))
+        after, z_after = slopes(x_left, ranks_left, df)
+        errors = ranks_left - np.outer(x_left, after)
+        signs = ratio(np.sign(before), np.linalg.norm(self.ranks, axis=0), otherwise=0)
+        contrast = x / (x @ x) - x_left / (x_left @ x_left)
+        each = _p_of_change((before - after) * signs, errors * signs, contrast, df)
+        together = _p_of_change((before - after) @ signs, errors @ signs, contrast, df)
+
+        kept = np.clip(ratio(z_after * np.sign(z_before), np.abs(z_before), otherwise=1), 0, 1)
+        p = self.p.copy()
+        own_z = special.ndtri(p[self.rows].clip(min=1e-300) / 2)
+        p[self.rows] = np.where(np.abs(z_before) > 1.5, two_sided_p(own_z * kept), p[self.rows])
+        removed = q_values(p)[self.rows] >= self.alpha
+        shrunk = removed & (after * np.sign(before) < (1 - _LEAST_SHRINKAGE) * np.abs(before))
+        level = _FALSE_ALARMS / n_columns
+        certain = shrunk & (each < level / len(each))
+        if together >= level and not certain.any():
+            return None
+        likely = shrunk & (each < 0.05)
+        many = shrunk.sum() >= _MANY_HITS * len(each) and (
+            together < level or likely.sum() >= _MANY_HITS * len(each)
+        )
+        rows = self.rows[likely if many else certain]
+        return Accounted(int(removed.sum()), rows, bool(many)) if many or len(rows) else None
+
+
+def slopes(x: np.ndarray, values: np.ndarray, df: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column of residual `values` on the residual `x`, and their t statistics."""
+    slope = x @ values / (x @ x)
+    left = np.einsum("ij,ij->j", values, values) - slope**2 * (x @ x)
+    return slope, slope * np.sqrt((x @ x) * (df - 1) / left.clip(min=1e-12))
+
+
+def _p_of_change(
+    change: np.ndarray, errors: np.ndarray, contrast: np.ndarray, df: int
+) -> np.ndarray:
+    """One-sided, with the larger of the usual and the robust variance."""
+    squares = errors**2 / (df - 1)
+    variance = np.maximum(
+        contrast @ contrast * squares.sum(axis=0), len(errors) * contrast**2 @ squares
+    )
+    return special.stdtr(df - 1, -change / np.sqrt(np.maximum(variance, 1e-300)))

@@ -1,0 +1,144 @@
+"""Hidden design and circles are found from the data: faults that must fire, and near misses."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import false_discovery_control
+
+from reaudit.methods import compare_groups
+from tests.benchmarks import hidden_design as made
+from tests.benchmarks.hidden_design import ARMS, dataset, diseased, flags, profiles
+
+SETS = {"sets": {"a": ["taxon0", "taxon3", "taxon6"], "b": ["taxon1", "taxon2", "taxon4"]}}
+KINDS = {
+    "classifier": {"permutations": 19},
+    "pathway_selection": {"permutations": 99, **SETS},
+    "compare_groups": {"value": "taxon3"},
+}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(41)
+
+
+def raised(data, name="pathway_selection", **params):
+    return {(flag.rule, flag.level) for flag in flags(data, name, **KINDS.get(name, {}) | params)}
+
+
+def with_columns(data, **columns):
+    return replace(data, metadata=data.metadata.assign(**columns))
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize(
+    ("scenario", "rule"),
+    [(made.batch, "imbalanced"), (made.drug, "imbalanced"), (made.cages, "undeclared-design")],
+)
+def test_a_fault_is_found_in_each_kind(rng, name, scenario, rule):
+    assert raised(scenario(rng, 200)[0], name) == {(rule, "cautions")}
+
+
+@pytest.mark.parametrize("scenario", made.SOUND.values())
+def test_sound_studies_raise_nothing(rng, scenario):
+    data, params = scenario(rng, 120)
+    assert not raised(data, **params)
+
+
+def test_the_repairs_lift_the_flags(rng):
+    assert not raised(replace(made.cages(rng, 120)[0], block=("shelf",)))
+    assert not raised(replace(made.batch(rng, 200)[0], study=("lot",)))
+
+
+def test_the_count_of_removed_hits_is_what_adjusting_gives(rng):
+    data = made.batch(rng, 240)[0]
+
+    def n_hits(**options):
+        arguments = {"scale": "proportion", **ARMS, **options}
+        p = [compare_groups(data.table, data.metadata, value=t, **arguments).p for t in data.table]
+        return (false_discovery_control(p) < 0.05).sum()
+
+    (flag,) = flags(data, "pathway_selection", **KINDS["pathway_selection"])
+    assert n_hits(covariates="lot") == 0
+    assert f"all {n_hits()} hits" in flag.message
+
+
+def test_a_confounder_of_few_hits_flags_only_those(rng):
+    ill, values = np.arange(400) % 2 == 0, profiles(rng, 400)
+    drug = ill & (rng.random(400) < 0.6)
+    values[np.ix_(ill, np.arange(30, 60))] *= 8
+    values[drug, 10] *= 200
+    data = dataset(values, ill, drug=drug)
+    data = replace(data, table=data.table.mul(values.sum(axis=1), axis=0).assign(taxon0=1e9))
+    (flag,) = flags(data, "pathway_selection", **KINDS["pathway_selection"])
+    assert {path[-1] for path in flag.about} == {"taxon10"}
+
+
+def test_columns_that_split_the_arms_raise_one_caution_until_they_restate(rng):
+    values, ill = diseased(rng, 60)
+    data = dataset(
+        values, ill, freezer=np.where(ill, "old", "new"), form=np.where(ill, "acute", None)
+    )
+    (flag,) = flags(data, "compare_groups", value="taxon5")
+    assert "form, freezer" in flag.repair
+    assert not raised(replace(data, restates={"state": ("freezer", "form")}))
+    assert raised(replace(data, restates={"other": ("freezer", "form")}))
+
+
+def test_the_source_file_is_a_column(rng):
+    data = made.batch(rng, 200)[0]
+    files = (data.metadata["lot"] + ".tsv").to_dict()
+    data = replace(data, metadata=data.metadata[["state"]], file_by_sample=files)
+    assert '"file"' in flags(data, "classifier", permutations=19)[0].message
+
+
+def test_identical_rows_and_a_repeated_measurement_show_a_unit(rng):
+    who = np.arange(60) // 3
+    copied = dataset(profiles(rng, 20)[who], who % 2 == 0)
+    assert "only 20 different rows" in flags(copied, "classifier", permutations=19)[0].message
+    values = profiles(rng, 20)[who] * rng.lognormal(0, 0.4, (60, made.FEATURES))
+    visits = dataset(values, who % 2 == 0, sugar=rng.normal(size=20)[who])
+    visits = replace(visits, metadata=visits.metadata[["sugar"]])
+    assert raised(visits, "partial_correlation", x="sugar", y="taxon1")
+    assert raised(with_columns(visits, tube=who), "summary", value="taxon1")
+
+
+@pytest.mark.parametrize(
+    ("params", "rule"),
+    [
+        ({"case": {"index": {"min": 0}}, "control": {"index": {"max": -1e-9}}}, "label-defined"),
+        ({"outcome": "index"}, "label-defined"),
+        ({"where": {"index": {"min": -1}}}, "same-axis"),
+        ({"where": {"taxon3": {"max": 0.05}}}, "same-axis"),
+        ({"covariates": ["index"]}, "same-axis"),
+    ],
+)
+def test_a_declared_circle_blocks_in_every_role(rng, params, rule):
+    data = dataset(*diseased(rng, 80), index=rng.normal(size=80))
+    data = replace(data, components={"index": ("taxon3", "taxon8")})
+    assert (rule, "blocks") in raised(data, **params)
+    assert all(
+        level != "blocks" for _, level in raised(data, "compare_groups", value="taxon20", **params)
+    )
+
+
+def test_a_condition_that_excludes_no_one_or_that_both_arms_share_is_no_circle(rng):
+    data = dataset(*diseased(rng, 80), age=rng.integers(10, 70, 80))
+    assert not raised(data, where={"taxon3": {"min": 0}})
+    adults = {arm: selector | {"age": {"min": 18}} for arm, selector in ARMS.items()}
+    assert not raised(data, "compare_groups", value="age", **adults)
+
+
+@pytest.mark.parametrize("scenario", [made.cut, made.ratio])
+def test_an_outcome_cut_from_the_table_cautions(rng, scenario):
+    assert raised(scenario(rng, 150)[0]) == {("label-defined", "cautions")}
+
+
+def test_clusterings_and_axes_caution_as_covariates_or_filters(rng):
+    data = made.clustered(rng, 200)[0]
+    roots = np.sqrt(data.table.to_numpy())
+    data = with_columns(data, axis=np.linalg.svd(roots - roots.mean(axis=0))[0][:, 0])
+    for params in ({"covariates": "sort"}, {"where": {"sort": 0}}, {"covariates": "axis"}):
+        assert ("undeclared-design", "cautions") in raised(data, **params)
+    assert ("label-defined", "cautions") not in raised(data, outcome="sort")
