@@ -104,7 +104,6 @@ class Hits:
         signs = ratio(np.sign(before), np.linalg.norm(self.ranks, axis=0), otherwise=0)
         contrast = x / (x @ x) - x_left / (x_left @ x_left)
         each = _p_of_change((before - after) * signs, errors * signs, contrast, df)
-        together = _p_of_change((before - after) @ signs, errors @ signs, contrast, df)
 
         kept = np.clip(ratio(z_after * np.sign(z_before), np.abs(z_before), otherwise=1), 0, 1)
         p = self.p.copy()
@@ -114,13 +113,13 @@ class Hits:
         shrunk = removed & (after * np.sign(before) < (1 - _LEAST_SHRINKAGE) * np.abs(before))
         level = _FALSE_ALARMS / n_columns
         certain = shrunk & (each < level / len(each))
-        if together >= level and not certain.any():
-            return None
+        # One hit that is plainly explained must not speak for the rest.
+        rest = signs * ~certain
+        together = _p_of_change((before - after) @ rest, errors @ rest, contrast, df)
         likely = shrunk & (each < 0.05)
-        many = shrunk.sum() >= _MANY_HITS * len(each) and (
-            together < level or likely.sum() >= _MANY_HITS * len(each)
-        )
-        rows = self.rows[likely if many else certain]
+        explained = shrunk if together < level else likely if certain.any() else certain
+        many = explained.sum() >= _MANY_HITS * len(each)
+        rows = self.rows[likely if together < level else certain]
         return Accounted(int(removed.sum()), rows, bool(many)) if many or len(rows) else None
 
 
