@@ -62,6 +62,18 @@ RECORDS = {
         null=0.5,
         outcome=["site"],
     ),
+    "three": stored(
+        {
+            "p": 0.001,
+            "levels": table({"b": UP, "c": NOISE}),
+            "groups": table({"a": [1], "b": [3], "c": [2]}, ["median"]),
+        },
+        facts=[TestedBy(about=[("groups",)], row=())],
+        outcome=["stage"],
+    ),
+    "varied": stored(
+        {"variants": table({"1": [0], "2": [0], "3": [2]}, ["n_significant"])}, "sensitivity"
+    ),
     "forced": stored({"k": 3}),
     "chosen": stored({"k": 3, "k_choice": table({"3": [True]}, ["passes"])}),
     "lab": stored(
@@ -101,6 +113,8 @@ TRUE = "a.features.up.q < 0.05"
         f"{TRUE} and max(a.features.effect) > 2.2",
         f"{TRUE} and median(a.features.effect) > 0",
         f"{TRUE} and forced.k == 3",
+        "three.p < 0.05 and three.groups.c.median > three.groups.a.median",
+        "max(varied.variants.n_significant) > 0",
         "model.p < 0.05 and max(model.folds.auc) > 0.9",
         'a.features.small.call == "equivalent" and a.features.small.effect > 0',
     ],
@@ -144,6 +158,7 @@ def test_uncorrected_whatever_the_author_declares(code):
         "a.features.small.q_equivalence < 0.05",
         "a.features.small.ci_low > -0.2 and a.features.small.ci_high < 0.2",
         "max(abs(a.features.small.ci_low), abs(a.features.small.ci_high)) < 0.2",
+        "three.p < 0.05 and three.groups.b.median > three.groups.a.median",
         "model.auc > 0.7 and model.ci_low > 0.5",
         "arms.p < 0.05 and arms.groups.case.median > arms.groups.control.median",
         *("lab.t.hit.pval < 0.05 and lab.t.hit.coef > 0", "searched.sets.best.p < 0.05"),

@@ -1,4 +1,4 @@
-"""A simulated project that runs every kind, with what is true of each of its results.
+"""A simulated project that runs every kind that can show an effect.
 
 What is true is written down here, apart from the audit's own reading of the results.
 """
@@ -81,6 +81,7 @@ def places(planted):
         Place("model.features", true=species),
         single("model", "auc", True, level=0.5),
         single("batches.phenotype", real=True),
+        single("community", "r2", True),
         single("marker", real=True),
         single("ages"),
         single("link", "r", True),
@@ -102,6 +103,8 @@ def places(planted):
         Place("categories.categories", count="categories.n_significant"),
         Place("pathways.sets", count="pathways.n_significant"),
         Place("empty.features", count="empty.n_significant"),
+        single("shannon"),
+        Place("varied.variants", "n_significant"),
         Place("model.folds", "auc", level=0.5),
         Place("steady.features", count=""),
         Place("prior.priors", "mean"),
@@ -131,6 +134,7 @@ def analyses(planted):
         "planned": test(features=["s00", "s20"], chosen_from="external"),
         "model": on_gut("classifier", permutations=39),
         "batches": on_gut("batch_effects", data="plates", permutations=199),
+        "community": on_gut("permanova", permutations=199),
         "marker": on_gut("compare_groups", value="marker"),
         "ages": on_gut("compare_groups", value="age"),
         "link": {"kind": "partial_correlation", "data": "gut", "x": "fibre", "y": "butyrate"},
@@ -160,6 +164,13 @@ def analyses(planted):
         return found | {"again": {"kind": "replication", "of": "all", "data": "second"}}
     return found | {
         "categories": {"kind": "category_enrichment", "data": "genes", "annotation": "cog", "k": 2},
+        "shannon": on_gut("diversity"),
+        "varied": {
+            "kind": "sensitivity",
+            "of": "men_again",
+            "vary": {"covariates": ["age", "bmi", "fibre"]},
+        },
+        "men_again": test(where={"sex": "m"}),
         "empty": on_gut("empty_features"),
         "steady": {"kind": "stability", "of": "men", "repeats": 5, "leave_out": 2},
         "prior": {"kind": "prior_reuse", "of": "all", "feature": "s07"}

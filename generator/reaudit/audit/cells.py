@@ -31,8 +31,8 @@ _TYPES: dict[Role, tuple[type, ...]] = {
 _END = re.compile(r"(?:ci|(?P<part>.+?)(?:_ci)?)_(?P<end>low|high)")
 _ACCOUNTS = {"design", "left_out", "overlap"}
 _SIZE = re.compile(
-    r"df|permutations|n(_(samples|subjects|units|blocks|pairs|cases|controls|studies|features|genes"
-    r"|genomes|tests|tested|retested|discoveries|independent|matched|missing|members|carriers"
+    r"df|depth|permutations|n(_(samples|subjects|units|blocks|pairs|cases|controls|studies|features|genes"
+    r"|genomes|species|untested|repeats|tests|tested|retested|discoveries|independent|matched|missing|members|carriers"
     r"|resamples|training|skipped|failed|empty))?"
 )
 
@@ -147,9 +147,16 @@ class Catalogue:
         for where, row in rows_at(record, reading.path[:-1]):
             if row.get(name) is None or isinstance(row[name], dict):
                 continue
-            test = tests.get(id(row)) if elsewhere is None else next(iter(tests.values()), None)
+            test = tests.get(id(row))
+            if elsewhere is not None:
+                test = self._level_test(reading.analysis, where) or next(iter(tests.values()), None)
             fits = isinstance(row[name], _TYPES.get(role, object))
             yield Cell(reading, record, (*where, name), row, role if fits else "estimate", test)
+
+    def _level_test(self, analysis: str, where: Path) -> Test | None:
+        """That some level differs says nothing of this one, so its own contrast tests it."""
+        contrasts = self.p_values(analysis, "levels")
+        return next((cell.test for cell in contrasts if cell.path[1:-1] == where[-1:]), None)
 
     def _role(self, reading: Reading) -> Role:
         record, name = self.records[reading.analysis], reading.path[-1]

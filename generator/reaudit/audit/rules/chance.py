@@ -6,6 +6,7 @@ They mirror `absence-of-evidence`: discoveries are taken away, and the criterion
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 from reaudit.audit.cells import LAXEST_LEVEL, Cell, is_own_work, level_of
@@ -133,6 +134,11 @@ def _looks_null(cell: Cell) -> bool:
 
 def _unearned(cell: Cell) -> Fault:
     name = cell.reading.name
+    if cell.role == "discoveries" and cell.record.kind == "sensitivity":
+        return Fault(
+            "The claim rests on a variant of the analysis that found something where most found nothing.",
+            f"In place of {name}, read the analysis that was varied.",
+        )
     if cell.role == "discoveries" or (cell.test and cell.test.level > LAXEST_LEVEL):
         return Fault(
             f"The claim counts discoveries at an error rate of over {LAXEST_LEVEL:.0%}.",
@@ -173,6 +179,9 @@ def _nothing_found(cell: Cell, bounded: Collection[Reading]) -> Any:
 def _by_chance(cell: Cell, side: int, bounded: Collection[int], trial: Trial) -> Any:
     """What no discovery pins down goes to no effect (side 0), or as far as it might to one side."""
     value, test = cell.value, cell.test
+    if cell.role == "discoveries" and cell.record.kind == "sensitivity":
+        counts = [row.get(cell.path[-1]) or 0 for row in cell.record.rows("variants")]
+        return value if median(counts) else 0
     if cell.role == "discoveries":
         lax = level_of(cell.record, trial.scope.records) > LAXEST_LEVEL
         return undiscovered(cell) if lax else value

@@ -37,6 +37,8 @@ def no_interaction(stated: Stated) -> Fault | None:
         for cell in trial.read
         if cell.path[0] in _INTERACTIONS and cell.test and cell.test.discovered
     }
+    if any(c.path[0] == "differences" and c.test and c.test.discovered for c in trial.read):
+        tested.add(())
     with_ends = {id(cell.row) for cell in trial.read if cell.role in ("low", "high")}
     quantities = [
         sorted(cells, key=_strength, reverse=True)
