@@ -93,3 +93,15 @@ def test_a_claim_is_not_published_until_it_is_committed(lab):
         lab.cli("run")
     lab.edit("findings/f.md", "second", "third")
     assert "f/second would vanish" in lab.cli("run", code=2)
+
+
+def test_any_status_passes_a_result_that_build_admits_is_out_of_date(lab):
+    lab.write("findings/datasets.yml", lab.cohort_files())
+    lab.finding(f"analyses:\n  {ACROSS}\nclaims:\n  c: {{text: t, {HOLDS}}}")
+    lab.cli("run")
+    shutil.rmtree(lab.root / "data")
+    lab.edit("findings/f.md", "across: {", "across: {alpha: 0.1, ")
+    lab.cli("check", "--any-status", code=1)
+    lab.cli("run", code=1)
+    lab.cli("check", "--any-status")
+    assert "stale" in lab.cli("check", code=1)

@@ -69,3 +69,18 @@ def test_no_history_has_a_note(lab, why):
         shutil.rmtree(lab.root / ".git")
     assert why in history(lab).note
     assert not history(lab).revisions
+
+
+def test_what_is_now_withheld_does_not_come_back_through_the_history(lab):
+    rows = [f"s{i}\t{i + 1}\t{'rare' if i < 2 else 'usual'}" for i in range(12)]
+    lab.write("t.tsv", "\n".join(["id\tload\tarm", *rows]).replace("\t1\t", "\t98765\t"))
+    lab.write("findings/datasets.yml", "d: {table: t.tsv, publish_samples: true}")
+    test = "kind: compare_groups, data: d, value: load, case: {arm: rare}, control: {arm: usual}"
+    claim = "text: '{{ g.groups.case.median }}', holds_if: g.p > 0"
+    lab.finding(f"analyses:\n  g: {{{test}}}\nclaims:\n  c: {{{claim}}}")
+    commit(lab)
+    assert "49,38" in repr(history(lab))
+    lab.edit("findings/datasets.yml", ", publish_samples: true", "")
+    commit(lab)
+    told = repr(history(lab))
+    assert "f/g" in told and not any(secret in told for secret in ("49,38", "4938", "rare"))

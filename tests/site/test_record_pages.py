@@ -71,3 +71,24 @@ def test_a_renamed_claim_keeps_its_history_and_the_links_to_it(site, page):
     page.get_by_role("link", name="f/named").click()
     expect(card(page, "renamed")).to_contain_text("History (2)")
     expect(card(page, "renamed")).to_contain_text("renamed from f/named")
+
+
+def test_the_changes_page_names_the_check_that_raised_a_flag(web, page, monkeypatch):
+    folder, address = web
+    monkeypatch.setattr("reaudit.audit.rules.reliability.LEAST_JACCARD", 2)
+    lab = started(folder / "causes-lab", f"{address}causes/")
+    (lab.root / "findings/example.md").unlink()
+    lab.write("findings/datasets.yml", "demo: {simulate: {model: cohorts, features: 30, seed: 1}}")
+    groups = "groups: {kind: ecotypes, data: demo, method: kmeans, k: 3}"
+    claim = "c: {text: t, mode: descriptive, holds_if: groups.sizes.E2 > 0}"
+    lab.finding(f"analyses:\n  {groups}\nclaims:\n  {claim}")
+    commit(lab)
+    lab.finding(
+        "analyses:\n  again: {kind: stability, of: f/groups, repeats: 2, leave_out: 0}", name="g"
+    )
+    commit(lab)
+    lab.mkdocs("build", "--site-dir", folder / "causes")
+    page.goto(f"{address}causes/registers/changes/")
+    expect(page.locator("article")).to_contain_text(
+        "g/again was added, which raised the flag unstable"
+    )

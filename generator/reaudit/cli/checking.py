@@ -6,7 +6,7 @@ import typer
 
 from reaudit.cli.shell import HERE, Folder, command, say
 from reaudit.report.markdown import one_line
-from reaudit.runner.check import failing_claims, record_faults
+from reaudit.runner.check import failures, record_faults
 from reaudit.runner.session import open_session
 
 
@@ -24,11 +24,14 @@ def check_command(
     """For CI: fail on a standing claim that does not hold, or on a stale build/."""
     session = open_session(folder.resolve())
     documents = session.audited()
-    found = [] if any_status else list(failing_claims(documents))
+    found = [] if any_status else list(failures(documents))
     found += record_faults(session, documents, base)
     for word, sentence in found:
         say(word, one_line(sentence))
     if found:
         raise typer.Exit(1)
-    claims = "" if any_status else "Every standing claim passes, and "
-    typer.echo(f"{claims}build/ is up to date.")
+    typer.echo(
+        "build/ matches the findings."
+        if any_status
+        else "Every standing claim passes, and build/ is up to date."
+    )

@@ -1,5 +1,6 @@
 """What each commit changed in the published claims. Git is the history; the cache only saves time."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,10 +13,11 @@ from reaudit.disk import digest, write_if_changed
 from reaudit.errors import InputError
 from reaudit.findings.renames import Renames
 from reaudit.report import diff
-from reaudit.report.diff.changes import Diff
-from reaudit.report.diff.compare import compare
+from reaudit.report.diff.changes import AnalysisChange, Cause, ClaimChange, Diff
+from reaudit.report.diff.compare import as_read, compare
 from reaudit.report.renames import stored_renames
 from reaudit.report.wiki import Wiki
+from reaudit.results.privacy import WITHHELD
 from reaudit.runner.cache import local_folder
 from reaudit.runner.revisions import Reader, at_commit, blobs, commits, git
 
@@ -74,8 +76,45 @@ def read_history(root: Path, current: Wiki) -> History:
         f"The history has gaps: build/ cannot be read at {unread} of its commits." if unread else ""
     )
     renames = stored_renames(current.documents.values())
-    revisions = [Revision(commit, date, _under_names(d, renames)) for commit, date, d in dated if d]
+    private = {name for name, entry in current.entries("analyses") if _withholds(entry)}
+    revisions = [
+        Revision(commit, date, _discreet(_under_names(found, renames), current, private))
+        for commit, date, found in dated
+        if found
+    ]
     return History(revisions, note)
+
+
+def _withholds(analysis: dict[str, Any]) -> bool:
+    """Whether a result has values that are withheld, or stand-ins for ids and rare levels."""
+    labelled = json.dumps([analysis["params"], analysis["values"]])
+    return bool(analysis.get("withheld")) or f"{WITHHELD}-" in labelled
+
+
+def _discreet(found: Diff, current: Wiki, private: set[str]) -> Diff:
+    """An earlier commit may hold what these analyses now withhold, so only the fact of a change shows."""
+    if not private:
+        return found
+
+    def harmless(causes: list[Cause]) -> list[Cause]:
+        return [cause for cause in causes if cause.kind in ("data", "software", "upstream claim")]
+
+    def claim(change: ClaimChange) -> ClaimChange:
+        finding, _, own = change.name.partition("/")
+        now = current.documents.get(finding, {}).get("claims", {}).get(own)
+        if now is None or private.isdisjoint(read["analysis"] for read in now["evidence"]):
+            return change
+        before, after = (
+            state and replace(state, text=as_read(now)) for state in (change.before, change.after)
+        )
+        causes = harmless(change.causes) + [c for c in change.causes if c.kind == "author"]
+        return replace(change, before=before, after=after, causes=causes, reason="", values=[])
+
+    analyses = [
+        AnalysisChange(a.name, a.change, harmless(a.causes)) if a.name in private else a
+        for a in found.analyses
+    ]
+    return replace(found, claims=[claim(change) for change in found.claims], analyses=analyses)
 
 
 def _under_names(found: Diff, renames: Renames) -> Diff:

@@ -15,14 +15,18 @@ from reaudit.runner.session import Session
 Problem = tuple[str, str]
 
 
-def failing_claims(documents: dict[str, Document]) -> Iterator[Problem]:
-    """The standing claims that need their author. A draft's claims are not yet standing."""
-    for name, claim in Wiki(documents).published().entries("claims"):
+def failures(documents: dict[str, Document]) -> Iterator[Problem]:
+    """The standing claims and analyses that need their author. A draft's are not yet standing."""
+    wiki = Wiki(documents).published()
+    for name, claim in wiki.entries("claims"):
         if is_failing(claim):
             successor = (
                 f" It supersedes {', '.join(claim['supersedes'])}." if claim["supersedes"] else ""
             )
             yield claim["status"], f"{name}: {claim['reasons'][0]}{successor}"
+    for _, analysis in wiki.entries("analyses"):
+        if analysis["problem"]:
+            yield "stale", analysis["problem"]
 
 
 def record_faults(
@@ -32,9 +36,8 @@ def record_faults(
 
     `base` is a git ref or a build folder, whose claims and retractions must all still be here.
     """
-    for name, _ in Wiki(documents).published().entries("analyses"):
-        if problem := session.records[name].problem:
-            yield "stale", problem
+    for name in sorted(session.edited):
+        yield "edited", f"The result of {name} does not match its checksum."
     for name in (dropped := session.dropped_claims()):
         yield "deleted", f"{name} is in build/, but no longer in findings/."
     if base:

@@ -64,10 +64,8 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
     for other in (name, *new.wiki.upstream(name)):
         if old.entry("analyses", other):
             causes += _settings(other, old, new)
-            was, now = (side.wiki.origin(other).get("version") for side in (old, new))
-            if was and now and was != now:
-                method = new.record(other).kind
-                causes.append(Cause("software", f"the method of {method}: version {was} → {now}"))
+    if before.key != after.key:
+        causes += _methods(name, old, new, is_unexplained=not causes)
     versions = [side.wiki.origin(name)["software"] for side in (old, new)]
     if upgraded := _edits(*versions):
         causes.append(Cause("software", "; ".join(upgraded)))
@@ -75,6 +73,22 @@ def analysis_causes(name: str, old: Side, new: Side) -> list[Cause]:
         return []
     unexplained = f"{name} changed, with the same data, parameters and library versions"
     return list(dict.fromkeys(causes)) or [Cause("unknown", unexplained)]
+
+
+def _methods(name: str, old: Side, new: Side, *, is_unexplained: bool) -> Iterator[Cause]:
+    """The first release recorded no kind's version. But that is all else that a key covers."""
+    rekeyed = [
+        other
+        for other in (name, *new.wiki.upstream(name))
+        if old.entry("analyses", other) and old.record(other).key != new.record(other).key
+    ]
+    for other in rekeyed:
+        was, now = (side.wiki.origin(other).get("version") for side in (old, new))
+        method = f"the method of {new.record(other).kind}"
+        if was and now and was != now:
+            yield Cause("software", f"{method}: version {was} → {now}")
+        elif not was and is_unexplained and set(new.wiki.upstream(other)).isdisjoint(rekeyed):
+            yield Cause("software", f"{method} changed")
 
 
 def _facts(name: str, side: Side) -> list[Entry]:

@@ -130,7 +130,8 @@ class _Pair:
             _state(after),
             changed,
             flipped,
-            list(dict.fromkeys(causes)) or [unknown_cause(before, after)],
+            list(dict.fromkeys(causes))
+            or [unknown_cause(before, after, self.old, self.new, self.findings)],
             reason,
             values,
         )
@@ -150,11 +151,11 @@ def _state(claim: Entry | None) -> ClaimState | None:
     if claim is None:
         return None
     return ClaimState(
-        claim["status"], claim["verdict"], standing(claim), _as_read(claim), criterion_of(claim)
+        claim["status"], claim["verdict"], standing(claim), as_read(claim), criterion_of(claim)
     )
 
 
-def _as_read(claim: Entry) -> str:
+def as_read(claim: Entry) -> str:
     """A claim's words without the marks of emphasis and escaping."""
     plain = re.sub(
         r"(?<![\\*])(\*{1,3})([^\s*](?:[^*]*[^\s*\\])?)\1", r"\2", typed_out(claim["parts"])
