@@ -13,6 +13,7 @@ from reaudit.errors import InputError, listed, under
 from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import scale_decision, scaling
 from reaudit.kinds.base.designed import OfGroups, OnOutcome, Tested, with_groups
+from reaudit.kinds.base.figures import roc
 from reaudit.kinds.base.groups import Column, Groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several
 from reaudit.kinds.base.scaled import DESIGN_RESULTS, Scale, result_of
@@ -88,6 +89,7 @@ class Classifier(OnOutcome):
         "the data, and pooled samples are split.",
         **DESIGN_RESULTS,
     }
+    figures: ClassVar = {"roc": roc.ROC}
 
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
@@ -161,6 +163,7 @@ class Classifier(OnOutcome):
             facts += chosen(_VALIDATION, "The features", self.chosen_from, unseen, inputs)
             if not tested.examples.mixed.any():
                 notes.append(f"No study in {other.name} holds two classes, so it has no AUC.")
+        scores = found.held_out_scores
         return result_of(
             design,
             data,
@@ -168,6 +171,7 @@ class Classifier(OnOutcome):
             _summary(found),
             notes,
             others,
+            figures=None if scores is None else roc.stored(examples, scores),
             about=_SOUND,
             tested=Tested(self.features),
             facts=facts,

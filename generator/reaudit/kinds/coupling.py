@@ -13,16 +13,18 @@ from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import NAIVE, OnColumns, magnitude, paths, pooled, predicted
 from reaudit.kinds.base.designed import designed_lineage, family_fact, samples_left_out
 from reaudit.kinds.base.effects import beside
+from reaudit.kinds.base.figures import Choice, Figure, groups, scatter
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several, Strict
 from reaudit.results.facts import Fact
 from reaudit.results.facts.genomes import SharedComponents
 from reaudit.results.records import Record, Result
+from reaudit.results.text import show
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
     from reaudit.methods.association import traits
 
-_MOST_SHOWN = 25
+_MOST_SHOWN, _MOST_WITH_POINTS = 25, 5
 
 
 class Carriers(Strict):
@@ -61,6 +63,21 @@ def _carriers(given: Any) -> Any:
     )
 
 
+def _scatter(record: Record, trait: str | None = None) -> Any:
+    tests = record.values["traits"]
+    trait = trait or min(record.figures, key=lambda name: tests[name]["p"] or 2, default="")
+    if trait not in record.figures:
+        return None
+    return scatter.draw(
+        record,
+        trait,
+        f"The score of {trait} against the carriers' abundance",
+        ("The carriers' share of the sample", f"Mean {trait} of the other taxa"),
+        groups.pooled(record).strip(),
+        note=f"Spearman's ρ = {show(tests[trait]['rho'])}, q = {show(tests[trait]['q'], p=True)}",
+    )
+
+
 class Coupling(OnColumns):
     """Correlate carriers' abundance with community trait scores that the carriers do not feed."""
 
@@ -88,6 +105,13 @@ class Coupling(OnColumns):
         "n_carriers": "Carriers found among the taxa; `absent_carriers` lists the others.",
         "n_matched": "Taxa with a row of traits.",
         "left_out": "Dropped samples, by reason.",
+    }
+    figures: ClassVar = {
+        "scatter": Figure(
+            _scatter,
+            "One `trait`'s score against the carriers' share; by default the strongest.",
+            {"trait": Choice(lambda record: list(record.figures), "pick it out under `features`")},
+        )
     }
 
     def run(self, inputs: Inputs) -> Result:
@@ -130,7 +154,17 @@ class Coupling(OnColumns):
         family = family_fact(paths("traits", "n_significant"), found.family)
         facts = [family, *_facts(found, used, traits)]
         lineage = designed_lineage(found.design, data, *others, facts=facts)
-        return Result(values, lineage, summary, notes, {"samples": list(found.samples)})
+        strongest = found.traits["p"].dropna().sort_values(kind="stable").index[:_MOST_SHOWN]
+        pairs = {t: found.load.to_frame("x").assign(y=found.scores[t]).dropna() for t in strongest}
+        return Result(
+            values,
+            lineage,
+            summary,
+            notes,
+            {"samples": list(found.samples)},
+            figures={trait: scatter.stored(*own.to_numpy().T) for trait, own in pairs.items()},
+            points={trait: pairs[trait] for trait in strongest[:_MOST_WITH_POINTS]},
+        )
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
@@ -9,14 +10,20 @@ from pydantic import BeforeValidator, Field
 from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, OnData, Upstream, charts, left_out, lineage_of
+from reaudit.kinds.base.figures import Figure, composition, ordination
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Seed, Several
 from reaudit.results.facts.reliability import GroupsReseeded
 from reaudit.results.records import Record, Result
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from reaudit.data.dataset import Dataset
     from reaudit.methods.clustering.grouping import Grouping
 
 _MARKERS_SHOWN = 4
+# Distances between all samples would cost more than the clustering does.
+_MOST_ORDINATED = 2_000
 _METHODS = {
     "lda": "LDA",
     "gmm": "a Gaussian mixture",
@@ -42,6 +49,39 @@ def about_group(group: str = "*") -> list[tuple[str, str]]:
 
 class EcotypesName(AnalysisName):
     kinds = ("ecotypes",)
+
+
+def _ordination(record: Record) -> Any:
+    shown = record.figures.get("n_ordinated", 0)
+    return ordination.draw(
+        record,
+        "ecotype",
+        "Ordination of Bray-Curtis distances, by ecotype",
+        "The groups were made from these same profiles, so they would look apart even if there were "
+        "no clusters. A subject counts once in each group that holds a sample of it.",
+        charts.selection(shown, record.lineage.n_samples or 0, "samples that were drawn at random"),
+    )
+
+
+def _figures(data: Dataset, labels: pd.Series, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    import numpy as np
+    import pandas as pd
+
+    from reaudit.methods.community.metrics import points_of
+    from reaudit.methods.design.display import Display
+    from reaudit.methods.design.exclusions import design_of
+
+    design = design_of(replace(data, study=(), block=()))
+    group, names = pd.factorize(labels[design.samples], sort=True)
+    described = [{"level": name} for name in names]
+    rows = np.sort(np.random.default_rng(seed).permutation(len(group))[:_MOST_ORDINATED])
+    some = design.take(rows)
+    axes = points_of(some.data.table.to_numpy(dtype=float), "braycurtis", None).principal_axes()
+    figures, points = ordination.stored(
+        {"ecotype": Display.by(some, group[rows], described)}, *axes
+    )
+    figures |= composition.stored(data, design, Display.by(design, group, described))
+    return figures | {"n_ordinated": len(rows)}, points
 
 
 class Ecotypes(OnData):
@@ -72,6 +112,10 @@ class Ecotypes(OnData):
         "projection": "`sizes`, `n_matched` features, and their `matched_share` of abundance.",
         "labels": "Each sample's `group`, only where the dataset has `publish_samples`.",
         "left_out": "Dropped samples, by reason.",
+    }
+    figures: ClassVar = {
+        "ordination": Figure(_ordination, "Each ecotype on two principal coordinates."),
+        "composition": composition.COMPOSITION,
     }
 
     def run(self, inputs: Inputs) -> Result:
@@ -125,7 +169,8 @@ class Ecotypes(OnData):
             tags={"share": "score"},
             membership=membership(found.grouping),
         )
-        return Result(values, lineage, summary, private=private)
+        figures, points = _figures(data, found.labels, self.seed)
+        return Result(values, lineage, summary, private=private, figures=figures, points=points)
 
     @staticmethod
     def procedure(record: Record) -> list[str]:

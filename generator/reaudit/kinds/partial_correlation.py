@@ -20,6 +20,7 @@ from reaudit.kinds.base.columns import (
     scaling,
 )
 from reaudit.kinds.base.designed import Tested, designed_lineage, samples_left_out
+from reaudit.kinds.base.figures import Choice, Figure, groups, scatter
 from reaudit.kinds.base.parameters import Several
 from reaudit.kinds.base.support import pooled_facts
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
@@ -33,6 +34,25 @@ if TYPE_CHECKING:
 
 _TEST = ("r", "ci_low", "ci_high", "p")
 _SOUND = paths(*_TEST, "p_equivalence")
+
+
+def _scatter(record: Record, values: str | None = None) -> Any:
+    values = values or ("adjusted" if "adjusted" in record.figures else "observed")
+    x, y = (charts.short(record.params[side]) for side in "xy")
+    r, p = show(record.values["r"]), show(record.values["p"], p=True)
+    adjusted = values == "adjusted"
+    return scatter.draw(
+        record,
+        values,
+        f"{y} against {x}" + (", adjusted" if adjusted else ""),
+        (x, y),
+        "What the study and the given columns explain has been taken out of both, by least squares."
+        if adjusted
+        else groups.pooled(record).strip(),
+        note=f"{record.params['method'].title()}'s r = {r}, p = {p}"
+        if adjusted or "adjusted" not in record.figures
+        else "With nothing controlled",
+    )
 
 
 class PartialCorrelation(OnColumns):
@@ -55,6 +75,13 @@ class PartialCorrelation(OnColumns):
         "naive": "`r`, its interval, `p` and `n` over pooled samples, with nothing controlled.",
         "left_out": "Dropped samples, by reason.",
     }
+    figures: ClassVar = {
+        "scatter": Figure(
+            _scatter,
+            'One column against the other, adjusted as r is; with `values="observed"`, as they are.',
+            {"values": Choice(lambda record: list(record.figures))},
+        )
+    }
 
     def run(self, inputs: Inputs) -> Result:
         data = self.dataset(inputs)
@@ -76,7 +103,12 @@ class PartialCorrelation(OnColumns):
         lineage = designed_lineage(
             design, data, about=_SOUND, facts=facts, tested=tested, outcome=[self.y]
         )
-        return Result(values, lineage, summary, private={"samples": list(found.samples)})
+        points = {"observed": found.by_subject(adjusted=False)}
+        if self.given or len(set(design.study)) > 1:
+            points["adjusted"] = found.by_subject(adjusted=True)
+        figures = {name: scatter.stored(*own.to_numpy().T) for name, own in points.items()}
+        private = {"samples": list(found.samples)}
+        return Result(values, lineage, summary, private=private, figures=figures, points=points)
 
     def _facts(self, data: Dataset) -> Iterator[Fact]:
         from reaudit.methods.association.formulas import operands

@@ -102,7 +102,7 @@ class PartialMantel(Kind):
         "species": Figure(every_species, "With `by`: every species's r, and the median."),
         "groups": Figure(by_group, "With `compare`: the species of each level, and its median."),
         "heatmap": Figure(_heat_map, "With `by` and each category: species × categories."),
-        "distances": Figure(binned_distances, "With one test: distance against distance, binned."),
+        "scatter": Figure(binned_distances, "With one test: distance against distance, binned."),
     }
     results: ClassVar = {
         "r": "The partial correlation, with `ci_low` and `ci_high` from a jackknife, and a `p` that "

@@ -11,7 +11,7 @@ from reaudit.errors import AnalysisError, InputError, require_choice, under
 from reaudit.methods.association.abundances import scaled_columns
 from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
-from reaudit.methods.design.adjustment import centred
+from reaudit.methods.design.adjustment import Adjustment, centred
 from reaudit.methods.design.alignment import Columns
 from reaudit.methods.design.design import Design
 from reaudit.methods.design.exclusions import design_of
@@ -48,6 +48,14 @@ class PartialCorrelation(Correlation):
     left_out: Mapping[str, int]
     values: pd.DataFrame = field(repr=False)
     study_design: Design = field(repr=False)
+
+    def by_subject(self, *, adjusted: bool) -> pd.DataFrame:
+        """Each subject's `x` and `y`; if `adjusted`, as if all had one study and the mean covariates."""
+        subjects = replace(self.study_design, block=None)
+        means = subjects.unit_values(self.values.to_numpy())
+        if adjusted:
+            means = Adjustment(subjects).residuals(means) + means.mean(axis=0)
+        return pd.DataFrame(means, subjects.samples[subjects.units.first_sample], ["x", "y"])
 
 
 @checked

@@ -18,7 +18,7 @@ from reaudit.methods.pangenome.species import generator
 from reaudit.methods.parameters import Alpha, Seed, checked
 from reaudit.methods.repeats import repeat
 from reaudit.methods.stats.family import TestFamily
-from reaudit.methods.stats.inference import draws_needed, q_values
+from reaudit.methods.stats.inference import draws_needed, q_values, ratio
 from reaudit.methods.stats.moments import fisher_z
 from reaudit.methods.stats.nulls import critical_value
 from reaudit.methods.stats.ranks import correlations, ranked
@@ -42,6 +42,7 @@ class Coupling:
             renormalised; and `n_shared`, the carriers that feed both scores.
         carriers, absent: The carriers that the table has, and those that it lacks.
         shared: The carriers that have a trait, and so feed both of the usual scores.
+        load, scores: Per subject, the carriers' share, and each trait's mean over the other taxa.
     """
 
     n: int
@@ -54,6 +55,8 @@ class Coupling:
     permutations: int
     family: TestFamily
     design: Design
+    load: pd.Series
+    scores: pd.DataFrame
 
     @property
     def samples(self) -> pd.Index:
@@ -141,6 +144,7 @@ def coupling(
         columns=["n", "coverage", "rho", "ci_low", "ci_high", "p_samples", "p_taxa", "p"]
     )
     family = TestFamily(sound[["p"]], alpha, max(1 / (draws + 1), design.smallest_p))
+    others = values.astype(float).mask(pd.Series(carrier, taxa), axis=0)
     return Coupling(
         n=len(means),
         traits=sound.assign(q=family.table["q"], shared=naive["rho"] - sound["rho"]),
@@ -152,6 +156,12 @@ def coupling(
         permutations=draws,
         family=family,
         design=design,
+        load=pd.Series(means @ carrier, subjects.samples),
+        scores=pd.DataFrame(
+            ratio(means @ others.fillna(0).to_numpy(), means @ others.notna().to_numpy()),
+            subjects.samples,
+            index,
+        ),
     )
 
 

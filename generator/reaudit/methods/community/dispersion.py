@@ -16,7 +16,7 @@ def from_centroids(points: Points, groups: np.ndarray) -> np.ndarray:
 
 def from_medians(points: Points, groups: np.ndarray) -> np.ndarray:
     """Axes with negative eigenvalues have a median of their own, and subtract (Anderson 2006)."""
-    products = points.inner_products()
+    products = points.inner_products().astype(float, copy=False)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(products)

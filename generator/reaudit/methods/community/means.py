@@ -5,6 +5,7 @@ import pandas as pd
 
 from reaudit.methods.design.design import Design
 from reaudit.methods.stats.family import TestFamily
+from reaudit.methods.stats.nulls import agreeing
 
 _COLUMNS = ["effect", "ci_low", "ci_high", "p", "p_equivalence"]
 
@@ -37,4 +38,5 @@ def _row(design: Design, values: np.ndarray, equivalence: float | None) -> list[
         return [np.nan] * len(_COLUMNS)
     fit, scores = design.model.fit_and_test(design.unit_values(values))
     p = np.where(np.isnan(fit.effect), np.nan, scores.p)
-    return [part[0] for part in (fit.effect, *fit.interval, p, fit.equivalence_p(equivalence or 0))]
+    low, high = agreeing(fit.interval[0][0], fit.interval[1][0], p[0])
+    return [fit.effect[0], low, high, p[0], fit.equivalence_p(equivalence or 0)[0]]

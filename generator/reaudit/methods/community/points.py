@@ -72,9 +72,10 @@ class Points:
         return self.weights @ product
 
     def inner_products(self) -> np.ndarray:
-        """Points × points."""
-        left = self._rows(self.weights)
-        return self.weights @ left.T if self.is_gram else left @ left.T
+        """Points × points, in the matrix's precision."""
+        weights = self.weights.astype(self.matrix.dtype)
+        left = weights @ self.matrix
+        return weights @ left.T if self.is_gram else left @ left.T
 
     def products_with(self, others: "Points", partner: np.ndarray) -> np.ndarray:
         """Each point's inner product with one of `others`, which combine the same samples."""
@@ -106,6 +107,8 @@ class Points:
 
         n = len(self)
         total = self.squared_norms.sum() - self.times(np.ones(n)).sum() / n
+        if n < 2 or not total > 0:
+            return np.zeros((n, 2)), np.full(2, np.nan)
         if n <= _FEW_POINTS:
             values, vectors = np.linalg.eigh(centred_times(np.eye(n)))
         else:

@@ -73,6 +73,8 @@ class Nuisance:
         return squares - _fitted_squares(self._centred(points.times(self._basis)), self._basis)
 
     def _centred(self, columns: np.ndarray) -> np.ndarray:
+        if len(self._sizes) == 1:
+            return columns - columns.mean(axis=0, dtype=float).astype(columns.dtype)
         return columns - (self._average.astype(columns.dtype) @ columns)[self._codes]
 
 
@@ -236,15 +238,23 @@ class _Studentised:
         self.squares: np.ndarray = squares.astype(self.dtype)[:, None]
         self.free = np.maximum(1 - nuisance.leverages, 1e-6).astype(self.dtype)[:, None]
         order = np.lexsort((np.random.default_rng(seed).random(len(units)), nuisance.stratum))
-        self.pairs = []
+        self.pairs: list[tuple[np.ndarray | slice, np.ndarray]] = []
         for rows in map(np.sort, np.array_split(order, -(-len(order) // _MOST_PAIRED))):
             own = replace(
                 nuisance, stratum=nuisance.stratum[rows], covariates=nuisance.covariates[rows]
             )
-            products: np.ndarray = units.take(rows).inner_products().astype(self.dtype)
-            products = own.residuals(np.ascontiguousarray(own.residuals(products).T)) ** 2
-            np.fill_diagonal(products, 0)
-            self.pairs.append((rows, products))
+            products: np.ndarray = self.units.take(rows).inner_products()
+            products = own.residuals(np.ascontiguousarray(own.residuals(products).T))
+            squared = products * products
+            np.fill_diagonal(squared, 0)
+            self.pairs.append((rows if len(rows) < len(units) else slice(None), squared))
+        # With one set, all of R is at hand, and is the quickest way to multiply by it.
+        self.whole = products if len(self.pairs) == 1 else None
+
+    def _times(self, e: np.ndarray) -> np.ndarray:
+        return (
+            self.nuisance.residuals(self.units.times(e)) if self.whole is None else self.whole @ e
+        )
 
     def __call__(self, exposures: np.ndarray) -> np.ndarray:
         """From units × draws × columns to 2 × draws."""
@@ -254,7 +264,7 @@ class _Studentised:
         )
         lengths = np.sqrt(_dots(e, e))
         e /= np.where(lengths > 1e-4, lengths, np.inf)
-        product, weights = self.nuisance.residuals(self.units.times(e)), e * e
+        product, weights = self._times(e), e * e
         explained = _dots(e, product)
         left = np.maximum(self.squares - 2 * e * product + weights * explained, 0)
         expected = _dots(weights, left / np.maximum(self.free - weights, 1e-4))

@@ -74,6 +74,7 @@ class Classifier(Performance):
     panel: Mapping[str, float | None] = field(default_factory=dict)
     why_missing: str | None = None
     fitted: Sequence[Fold] = field(default=(), repr=False)
+    held_out_scores: np.ndarray | None = field(default=None, repr=False)
     examples: Examples = field(repr=False)
     model: Model = field(repr=False)
     predictors: pd.Index = field(repr=False)
@@ -236,6 +237,7 @@ def classifier(
         features=markers,
         panel=panel.checklist(examples, studies, markers, across_studies=across),
         fitted=fitted,
+        held_out_scores=scores[0],
     )
 
 

@@ -105,7 +105,8 @@ def _draw(record: Record, rank: str | None = None) -> Finished | None:
     y = {"field": "label", "type": "nominal", "title": None, "scale": {"domain": labels}}
     return charts.panel(
         {"encoding": {"y": y}, "layer": layers, "width": charts.WIDTH, "height": {"step": 36}},
-        f"Composition by {rank}, {charts.contrast(record)}",
+        f"Composition by {rank}, "
+        + ("in each ecotype" if record.kind == "ecotypes" else charts.contrast(record)),
         "Each bar is the mean of its subjects' relative abundances, with the colours in the "
         f"legend's order. It is a description, and no test.{groups.pooled(record)}",
         charts.selection(len(taxa), own["n_taxa"], "most abundant are named"),

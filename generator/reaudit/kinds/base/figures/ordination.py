@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from reaudit.kinds.base import charts
@@ -23,7 +23,7 @@ _CORNERS = 48
 
 
 def stored(
-    displays: Mapping[str, Display], coordinates: np.ndarray, explained: Sequence[float]
+    displays: Mapping[str, Display], coordinates: np.ndarray, explained: Iterable[float]
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """A result's `figures` and `points`, for each way of grouping the samples."""
     from reaudit.methods.stats.aggregates import ellipse

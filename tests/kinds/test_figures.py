@@ -1,0 +1,155 @@
+"""Each named figure's marks, against the simulated data that it was made from."""
+
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import vl_convert
+from sklearn.metrics import auc
+
+from reaudit.kinds import kind
+from reaudit.methods.stats.aggregates import bins
+from reaudit.results.records import Record
+from reaudit.site.charts import chart_spec
+from reaudit.site.finishing import row_lists
+from tests.lab import Lab
+from tests.methods.community.samples import trial
+
+ARMS = "case: {arm: treated}, control: {arm: placebo}"
+ANALYSES = {
+    "alpha": f"kind: diversity, {ARMS}",
+    "beta": f"kind: permanova, {ARMS}, permutations: 99",
+    "by_age": "kind: permanova, outcome: age, permutations: 99",
+    "by_diet": "kind: diversity, outcome: diet",
+    "batches": f"kind: batch_effects, {ARMS}, permutations: 19",
+    "types": "kind: ecotypes, method: kmeans, k: 2, starts: 1",
+    "model": f"kind: classifier, {ARMS}, permutations: 19",
+    "link": "kind: partial_correlation, x: age, y: weight, given: arm",
+}
+TABLE, ABOUT = trial(11, n=90, treated=40, effect=1)
+TABLE.columns = [f"p__P{j % 3};g__G{j % 12};s__G{j % 12}_species{j}" for j in range(40)]
+ABOUT.loc[ABOUT.index[-3:], "diet"] = "zqfruit"
+ABOUT["weight"] = (
+    ABOUT["age"] + 30 * (ABOUT["arm"] == "treated") + np.random.default_rng(0).normal(0, 5, 90)
+)
+SHARES = TABLE.div(TABLE.sum(axis=1), axis=0)
+TREATED = ABOUT["arm"] == "treated"
+
+
+@pytest.fixture(scope="module")
+def records(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("figures"))
+    lab.write("data/table.tsv", TABLE.to_csv(sep="\t", index_label="id"))
+    lab.write("data/about.tsv", ABOUT.to_csv(sep="\t", index_label="id"))
+    files = "table: data/table.tsv, metadata: data/about.tsv, study: clinic"
+    lab.write(
+        "findings/datasets.yml", f"shut: {{{files}}}\nopen: {{{files}, publish_samples: points}}\n"
+    )
+    for data in ("shut", "open"):
+        lines = "".join(f"  {name}: {{{own}, data: {data}}}\n" for name, own in ANALYSES.items())
+        lab.finding(f"analyses:\n{lines}", name=data)
+    lab.cli("run")
+    return {
+        (data, name): Record.from_plain(stored)
+        for data in ("shut", "open")
+        for name, stored in lab.results(data)["analyses"].items()
+    }
+
+
+def drawn(record, figure, **chosen):
+    return chart_spec(record, {"figure": figure, "chosen": chosen}, {})
+
+
+def marks(spec, field):
+    return [row for rows in row_lists(spec) for row in rows if field in row]
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_every_figure_is_drawn_and_names_no_one(records, name):
+    assert not records["shut", name].points
+    record = records["open", name]
+    for figure in kind(record.kind).figures:
+        if (name, figure) == ("by_diet", "forest"):
+            continue
+        spec = drawn(record, figure)
+        assert spec["description"]
+        assert "role-mark" in vl_convert.vegalite_to_svg(spec)
+        assert not any(secret in json.dumps(spec) for secret in ("zqfruit", "s00"))
+
+
+def test_boxes_are_the_arms_percentiles(records):
+    shannon = -(SHARES * np.log(SHARES.where(SHARES > 0, 1))).sum(axis=1)
+    spec = drawn(records["shut", "alpha"], "distribution")
+    box = {row["label"]: row for row in marks(spec, "median")}["treated (n = 40)"]
+    shown = [box[part] for part in ("low", "q1", "median", "q3", "high")]
+    assert shown == pytest.approx(np.percentile(shannon[TREATED], [10, 25, 50, 75, 90]), rel=1e-5)
+    assert not marks(spec, "shift")
+    dots = marks(drawn(records["open", "alpha"], "distribution"), "shift")
+    assert sorted(dot["value"] for dot in dots) == pytest.approx(sorted(shannon), rel=1e-5)
+
+
+def test_a_group_of_three_has_no_box_and_no_composition(records):
+    record = records["shut", "by_diet"]
+    spec = drawn(record, "distribution")
+    assert (len(marks(spec, "label")), len(marks(spec, "median"))) == (4, 3)
+    assert "under 5" in json.dumps(spec)
+    assert len({row["label"] for row in marks(drawn(record, "composition"), "share")}) == 3
+
+
+def test_composition_is_the_mean_share_at_the_chosen_rank(records):
+    rows = marks(drawn(records["shut", "beta"], "composition", rank="phylum"), "share")
+    shown = {row["taxon"]: row["share"] for row in rows if row["label"].startswith("treated")}
+    expected = SHARES[TREATED].mean().groupby(SHARES.columns.str[3:5]).sum()
+    assert shown == pytest.approx(expected.to_dict(), abs=1e-4)
+    spec = drawn(records["shut", "beta"], "composition")
+    assert "The 10 of 12 most abundant" in spec["title"]["subtitle"]
+    assert sum(row["share"] for row in marks(spec, "share")) == pytest.approx(2, abs=2e-3)
+
+
+def test_an_ellipse_holds_about_four_fifths_of_its_points(records):
+    from scipy.spatial import Delaunay
+
+    spec = drawn(records["open", "beta"], "ordination")
+    own = [row for row in marks(spec, "x") if row["group"].startswith("placebo")]
+    outline, dots = (
+        [(r["x"], r["y"]) for r in own if ("corner" in r) == is_] for is_ in (True, False)
+    )
+    assert len(dots) == 50 + 1
+    assert 0.7 < (Delaunay(outline).find_simplex(dots) >= 0).mean() < 0.92
+
+
+def test_the_area_under_each_curve_is_its_studys_auc(records):
+    record = records["shut", "model"]
+    corners = marks(drawn(record, "roc"), "step")
+    for study, own in record.values["studies"].items():
+        x, y = zip(
+            *((c["x"], c["y"]) for c in corners if c["curve"].startswith(study)), strict=True
+        )
+        assert len(x) - 1 <= (ABOUT["clinic"] == study).sum() / 5
+        assert auc(x, y) == pytest.approx(own["auc"], abs=0.05)
+
+
+def test_a_scatter_is_adjusted_as_its_correlation_is(records):
+    record = records["open", "link"]
+    for values, r in (
+        ("adjusted", record.values["r"]),
+        ("observed", ABOUT["age"].corr(ABOUT["weight"])),
+    ):
+        rows = marks(drawn(record, "scatter", values=values), "x")
+        dots = np.array([(row["x"], row["y"]) for row in rows if "low" not in row])
+        assert (len(dots), len(rows) - len(dots)) == (90, 18)
+        assert np.corrcoef(dots.T)[0, 1] == pytest.approx(r, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_bins_hold_every_value_once_and_five_subjects_each(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(1, 80)
+    x, subject = rng.poisson(rng.choice([0.2, 30]), size), rng.integers(size, size=size)
+    found = bins(x, subject, 5)
+    assert bool(found) == (len(set(subject)) >= 5)
+    assert all(len(set(subject[own])) >= 5 for own in found)
+    if found:
+        assert sorted(np.concatenate(found)) == list(range(size))
+        assert all(x[a].max() < x[b].min() for a, b in pairwise(found))
