@@ -21,6 +21,7 @@ nav:
   - Home: index.md
   - Manual:
       - Tutorial: tutorial.md
+      - Tutorial for scripts: script-tutorial.md
       - writing.md
       - audit.md
       - Data:
@@ -31,6 +32,7 @@ nav:
           - leakage.md
           - genomes.md
           - prediction.md
+          - own-code.md
       - Routine:
           - running.md
           - reviewing.md

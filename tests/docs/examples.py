@@ -70,6 +70,7 @@ def write_files(lab):
         "data/one/out.emapper.annotations": "## emapper\n#query\tDescription\tCOG_category\ng1\tx\tV\ng2\ty\tK\n",
         "results/deseq.csv": "gene,log2FoldChange,padj\na,2.5,0.001\nb,0.1,0.9\n",
         "results/summary.json": '{"n_hits": 1}',
+        "test.py": "import sys\nopen(sys.argv[3] + '/tests.csv', 'w').write('feature,q\\nspecies_01,0.01')\n",
         "ours.py": "def richness(data, least):\n    return {'median': (data.table > least).sum(axis=1).median()}\n",
     }
     for name, text in files.items():

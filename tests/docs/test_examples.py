@@ -18,21 +18,24 @@ from reaudit.runner.session import open_session
 from tests.docs.examples import DATASETS, EARLIER, examples, write_files
 from tests.lab import ACROSS, Lab
 from tests.public_data import ROOT
+from tests.rlang import RSCRIPT
 
 EXAMPLES = list(examples())
-PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+TUTORIALS = ("tutorial.md", "script-tutorial.md")
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}{os.pathsep}{RSCRIPT.parent}"
 # These set up the environment that the tests run in: .ci/run and test_install.py execute them.
 SETTING_UP = ("make site", "make test", "pip install .")
 
 
 def written_in(language):
-    chosen = [e for e in EXAMPLES if e.language == language and e.page != "tutorial.md"]
+    chosen = [e for e in EXAMPLES if e.language == language and e.page not in TUTORIALS]
     return pytest.mark.parametrize("example", chosen, ids=str)
 
 
 def test_no_example_is_passed_over():
-    assert {e.language for e in EXAMPLES} <= {"python", "markdown", "yaml", "sh", "text"}
-    assert {e.page for e in EXAMPLES if e.language == "sh"} == {"README.md", "tutorial.md"}
+    assert {e.language for e in EXAMPLES} <= {"python", "markdown", "yaml", "sh", "text", "r"}
+    assert {e.page for e in EXAMPLES if e.language == "sh"} == {"README.md", *TUTORIALS}
+    assert {e.page for e in EXAMPLES if e.language == "r"} == {"script-tutorial.md"}
 
 
 @written_in("python")
@@ -169,3 +172,14 @@ def test_the_tutorial(tmp_path, data):
         "gh-pages:findings/hominis/index.html",
     ]
     assert "Repeated samples were counted" in subprocess.check_output(show, text=True)
+
+
+def test_the_script_tutorial(tmp_path, data, r):
+    shutil.copy(data / "hmp2/HMP2_taxonomy.tsv", tmp_path / "species.tsv")
+    shutil.copy(data / "hmp2/HMP2_metadata.tsv", tmp_path / "samples.tsv")
+    printed = follow([e for e in EXAMPLES if e.page == "script-tutorial.md"], tmp_path)
+    _, before, after = printed.split("first-audit/differences: ")[:3]
+    assert before.startswith("compromised")
+    assert "[error-rate]" in before
+    assert "error rate measured" in after.splitlines()[0]
+    assert Lab.at(tmp_path / "wiki").values("errors", "first-audit")["fdr_high"] < 0.1

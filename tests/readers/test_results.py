@@ -34,9 +34,9 @@ def read(tmp_path):
 def test_maaslin2_has_a_level_for_terms_only_where_there_are_several(read):
     table = read(MAASLIN2, "t.tsv")
     assert table["qval"].to_dict() == {
-        ("E.coli", "diagnosisCD"): 0.002,
-        ("E.coli", "age"): 0.8,
-        ("P.copri", "diagnosisCD"): 0.5,
+        ("diagnosisCD", "E.coli"): 0.002,
+        ("age", "E.coli"): 0.8,
+        ("diagnosisCD", "P.copri"): 0.5,
     }
     one_term = "".join(line for line in MAASLIN2.splitlines(True) if " age " not in line)
     assert read(one_term, "t.tsv")["coef"].to_dict() == {"E.coli": 1.5, "P.copri": -1}

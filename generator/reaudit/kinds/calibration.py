@@ -109,6 +109,7 @@ class Calibration(Kind):
         "`naive_no_groups`): the rates with planted effects, and `n_tested` repeats.",
         "causes": "The same for the sound test without groups (`none`), and with one harm added: "
         "`clustering`, `group_size`, `study_structure`, `repeated_subjects` or `clr`.",
+        "scored": "The `table`, `column` and `term` that were read as its discoveries.",
         "n_subjects": "The subjects whose profiles were dealt out.",
         "n_repeats": "The datasets that were run. Of these, `n_failed` failed, and count as all false.",
     }
@@ -133,14 +134,15 @@ class Calibration(Kind):
         )
         alpha = self.alpha or stated or 0.05
         found = self._designs(inputs, plan) if ours and alpha == stated else None
-        table = None
+        scored = {"table": "features", "column": "q", "term": None}
         if found is None:
-            found, table = self._from_outside(inputs, plan, alpha)
+            found, scored = self._from_outside(inputs, plan, alpha)
         n_repeats, n_failed = map(int, found.scenarios[["n_repeats", "n_failed"]].sum())
         values = {
             **found.rates,
             "default": {name: found.default.get(name) for name in found.rates},
             "scenarios": found.scenarios,
+            "scored": scored,
             "n_subjects": found.n_subjects,
             "n_repeats": n_repeats,
             "n_failed": n_failed,
@@ -159,7 +161,7 @@ class Calibration(Kind):
             alpha=alpha,
             n_repeats=n_repeats,
             n_failed=n_failed,
-            table=table,
+            table=None if ours else scored["table"],
         )
         facts = [fact] if found.rates["fdr"] >= 0 else []
         result = checked(
@@ -184,8 +186,8 @@ class Calibration(Kind):
 
     def _from_outside(
         self, inputs: Inputs, plan: Plan, alpha: float
-    ) -> tuple[rates.Calibration, str | None]:
-        """The rates, and the table whose discoveries were scored."""
+    ) -> tuple[rates.Calibration, dict[str, str | None]]:
+        """The rates, and where the discoveries were found."""
         from reaudit.methods.diagnostics.calibration.analyses import (
             measure,
             outcome_words,
@@ -203,7 +205,10 @@ class Calibration(Kind):
         ground = planting_ground(self.of, inputs, tested)
         if not calls.by_feature and isinstance(upstream.params, OwnWork):
             require_profiles_read(pipeline, calls, ground, frames(upstream.record))
-        return measure(pipeline, calls, ground, contrast, plan), calls.table
+        levels = upstream.record.tables.get(calls.table or "", {}).get("index", [])
+        term = next(iter(calls.terms)) if calls.term_column in levels[:1] else None
+        scored = {"table": calls.table, "column": calls.column, "term": term}
+        return measure(pipeline, calls, ground, contrast, plan), scored
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -118,7 +119,7 @@ class Command(OwnWork, OnData):
             paths["out"].mkdir()
             if self._uses("table"):
                 paths["table"].write_bytes(_numbers_as_tsv(data.table))
-            _with_ids(data.metadata).to_csv(paths["metadata"], sep="\t", na_rep="NA", index=False)
+            _write_metadata(data.metadata, paths["metadata"])
             filled = self._filled(**{name: str(path) for name, path in paths.items()})
             printed = run_program(filled, inputs.root, self.timeout)
             return _read_folder(paths["out"], printed)
@@ -128,14 +129,15 @@ class Command(OwnWork, OnData):
         return self.audited(self.compute(inputs), summary, inputs)
 
 
-def _with_ids(metadata: pd.DataFrame) -> pd.DataFrame:
-    """The ids come first, under their own name where the metadata has such a column."""
-    ids = metadata.index.astype(str)
-    own = next((c for c in metadata.columns[:1] if (metadata[c] == ids).all()), None)
-    if own is not None:
-        return metadata
-    name = _ID if _ID not in metadata else f"{_ID}.id"
-    return metadata.set_axis(ids).reset_index(names=name)
+def _write_metadata(metadata: pd.DataFrame, path: Path) -> None:
+    """The ids come first, under their own name where that is the metadata's first column."""
+    header, rows = list(metadata.columns), metadata.to_numpy(object, na_value="NA").tolist()
+    ids = metadata.index.tolist()
+    if not header or [row[0] for row in rows] != ids:
+        header.insert(0, _ID if _ID not in header else f"{_ID}.id")
+        rows = [[name, *row] for name, row in zip(ids, rows, strict=True)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerows([header, *rows])
 
 
 def _numbers_as_tsv(table: pd.DataFrame) -> bytes:

@@ -1,7 +1,11 @@
 """Start a project from the files in `starter/`."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reaudit.errors import InputError, listed
 from reaudit.findings.json_schema import schema_files
@@ -15,6 +19,20 @@ def starter_files() -> dict[str, str]:
     return schema_files() | {
         p.relative_to(_STARTER).as_posix().replace("dot-", "."): p.read_text("utf-8") for p in paths
     }
+
+
+def rendered(name: str, context: Mapping[str, Any]) -> str:
+    """A file from `templates/`. Its marks are << >>, since a finding has {{ }} of its own."""
+    environment = Environment(
+        loader=PackageLoader("reaudit.project"),
+        undefined=StrictUndefined,
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    return environment.get_template(f"{name}.jinja").render(context)
 
 
 def create(root: Path, files: Mapping[str, str]) -> None:

@@ -106,11 +106,11 @@ def _tool(cells: pd.DataFrame) -> Callable[[pd.DataFrame], tuple[pd.DataFrame, l
 
 
 def _maaslin2(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A row per feature; with several terms, per feature and term, named as R names it."""
+    """A row per feature; with several terms, per term, named as R names it, and feature."""
     if len(cells[["metadata", "value"]].drop_duplicates()) < 2:
         return cells, ["feature"]
     level = cells["value"].where(cells["value"] != cells["metadata"], "")
-    return cells.assign(term=cells["metadata"] + level), ["feature", "term"]
+    return cells.assign(term=cells["metadata"] + level), ["term", "feature"]
 
 
 def _maaslin3(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -84,7 +84,7 @@ def _of_parameter(
             )
     elif name == "lineage":
         for key, what in (("groups", "Groups"), ("chosen_from", "What was tested")):
-            if value := {"external": "external", "none": "no choice was made"}.get(given[key]):
+            if value := {"external": "external", "none": "no choice was made"}.get(given.get(key)):
                 yield Decision(what=what, value=value, basis="fixed", detail="as declared")
     elif name in _OUTSIDE:
         yield _outside(typed, given, wiki.documents[finding]["datasets"])

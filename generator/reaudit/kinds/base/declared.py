@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
 
 ALL = [()]
+_REQUIRED = ("unit", "studies", "groups", "chosen_from")
 
 
 def word_or_name(*words: str) -> WrapValidator:
@@ -48,15 +49,16 @@ def word_or_name(*words: str) -> WrapValidator:
 class Declared(Strict):
     """How a lab's own analysis was made. Silence is not taken for soundness."""
 
-    groups: Annotated[str, word_or_name("none", "external", "tested")]
-    chosen_from: Annotated[str, word_or_name("none", "external", "outcome")]
-    unit: Literal["subject", "mixed_model", "sample"]
-    studies: Literal["within", "pooled"]
+    groups: Annotated[str, word_or_name("none", "external", "tested")] | None = None
+    chosen_from: Annotated[str, word_or_name("none", "external", "outcome")] | None = None
+    unit: Literal["subject", "block", "mixed_model", "sample"] | None = None
+    studies: Literal["within", "pooled"] | None = None
     data: DatasetName | None = None
     where: Selector | None = None
     case: Selector | None = None
     control: Selector | None = None
     outcome: str | None = None
+    covariates: Several[str] = []
     strata: Literal["as_given", "held_out", "outcome_blind", "guarded"] = "as_given"
     validates: DatasetName | None = None
     p_values: Several[str] = []
@@ -76,9 +78,10 @@ class Declared(Strict):
             self.where
             or self.case
             or self.outcome
+            or self.covariates
             or self.validates
-            or type(self.groups) is not str
-            or type(self.chosen_from) is not str
+            or isinstance(self.groups, AnalysisName | DatasetName)
+            or isinstance(self.chosen_from, AnalysisName)
         )
         if needs_data and not self.data:
             raise InputError("add `data`: the dataset that was tested")
@@ -86,7 +89,10 @@ class Declared(Strict):
 
     def read(self, inputs: Inputs) -> tuple[Dataset | None, list[Fact]]:
         """The samples that were tested, and the facts."""
-        facts: list[Fact] = []
+        silent = (key for key in _REQUIRED if getattr(self, key) is None)
+        facts: list[Fact] = [
+            UndeclaredLineage(about=ALL, missing=f"lineage.{key}") for key in silent
+        ]
         if self.chosen_from == "outcome":
             facts.append(
                 ChosenWithOutcome(

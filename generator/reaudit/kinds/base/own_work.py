@@ -22,6 +22,7 @@ from reaudit.results.rounding import to_record
 _MOST_SHOWN = 16
 _UNITS = {
     "subject": "took subjects as its units",
+    "block": "took blocks of subjects as its units",
     "mixed_model": "allowed for subjects by a mixed model",
     "sample": "took samples as its units",
 }
@@ -83,7 +84,7 @@ class OwnWork(Kind):
         if data:
             private["samples"] = list(data.table.index)
         private["groups"] = (
-            None if declared is None or declared.groups == "none" else str(declared.groups)
+            None if declared is None or declared.groups in (None, "none") else str(declared.groups)
         )
         return Result(values, lineage, summary, private=private)
 
@@ -127,7 +128,7 @@ class OwnWork(Kind):
             made += f", with {in_series(settings)}." if settings else "."
         else:
             made = "The values were computed elsewhere, and imported."
-        if not (declared := params["lineage"]):
+        if not (declared := params["lineage"]) or not (declared["unit"] and declared["studies"]):
             return [made, "Its authors did not declare its design."]
         studies = "within studies" if declared["studies"] == "within" else "with any studies pooled"
         return [made, f"By its authors' word, it {_UNITS[declared['unit']]}, {studies}."]
