@@ -20,8 +20,8 @@ def means(data, groups, top):
 """
 
 
-def imported(lab, lineage, criterion="r.n_hits > 0"):
-    lab.write("findings/datasets.yml", DATASETS)
+def imported(lab, lineage, criterion="r.n_hits > 0", datasets=DATASETS):
+    lab.write("findings/datasets.yml", datasets)
     lab.write("out/values.json", '{"n_hits": [1], "n_zero": [0]}')
     lab.write(
         "out/deseq.csv",
@@ -70,6 +70,17 @@ CONTRAST = {"data": "demo", "case": "{diagnosis: case}", "control": "{diagnosis:
 def test_the_declared_lineage_is_audited(lab, lineage, status, fired):
     claim = imported(lab, lineage)
     assert (claim["status"], rules(claim)) == (status, fired)
+
+
+@pytest.mark.parametrize(("unit", "blocked"), [("subject", True), ("mixed_model", False)])
+def test_subjects_that_share_a_cage_are_not_independent(lab, unit, blocked):
+    lab.cohort_files(samples_per_subject=2)
+    caged = (
+        "demo: {table: data/demo.tsv, metadata: data/demo.meta.tsv, study: study, block: subject}"
+    )
+    assert (
+        "repeated-subjects" in rules(imported(lab, CONTRAST | {"unit": unit}, datasets=caged))
+    ) == blocked
 
 
 @pytest.mark.parametrize("criterion", ["r.features.b.padj > 0.05", "r.n_zero == 0"])

@@ -190,10 +190,9 @@ class Calibration(Kind):
         """The rates, and where the discoveries were found."""
         from reaudit.methods.diagnostics.calibration.analyses import (
             measure,
-            outcome_words,
             require_profiles_read,
         )
-        from reaudit.methods.diagnostics.calibration.calls import Calls
+        from reaudit.methods.diagnostics.calibration.calls import Calls, outcome_words
 
         upstream = inputs.analyses[self.of]
         with under("of"):

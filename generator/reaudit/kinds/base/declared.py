@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import ValidationInfo, WrapValidator, model_validator
 
 from reaudit.errors import InputError, unknown
 from reaudit.kinds.base import Inputs, OnData
-from reaudit.kinds.base.contrast_facts import grouped, pooled_facts, support_facts
+from reaudit.kinds.base.contrast_facts import grouped
+from reaudit.kinds.base.designed import design_facts
 from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Selector, Several, Strict
 from reaudit.kinds.base.selection import chosen, validated
+from reaudit.kinds.base.support import pooled_facts
+from reaudit.kinds.base.tested import Tested
 from reaudit.results.facts import Fact
-from reaudit.results.facts.design import AcrossStudies, Grouped, SamplesAsUnits, UndeclaredLineage
+from reaudit.results.facts.design import (
+    AcrossStudies,
+    Grouped,
+    SamplesAsUnits,
+    SharedBlocks,
+    UndeclaredLineage,
+)
 from reaudit.results.facts.selection import ChosenWithOutcome
+from reaudit.results.facts.testing import Designed
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
@@ -87,7 +98,7 @@ class Declared(Strict):
             raise InputError("add `data`: the dataset that was tested")
         return self
 
-    def read(self, inputs: Inputs) -> tuple[Dataset | None, list[Fact]]:
+    def read(self, inputs: Inputs, values: Mapping[str, Any]) -> tuple[Dataset | None, list[Fact]]:
         """The samples that were tested, and the facts."""
         silent = (key for key in _REQUIRED if getattr(self, key) is None)
         facts: list[Fact] = [
@@ -117,7 +128,7 @@ class Declared(Strict):
                 )
             unchecked = self.unit == "sample" or self.studies == "pooled"
             return None, facts + [UndeclaredLineage(about=ALL, missing="lineage.data")] * unchecked
-        data, design = self._design(inputs.datasets[self.data].where(self.where))
+        data, design = self._design(inputs.datasets[self.data].where(self.where), values)
         facts += [*design, *chosen(ALL, "What was tested", self.chosen_from, data, inputs)]
         facts += [
             grouped(ALL, source, self.strata, data, table)
@@ -127,34 +138,58 @@ class Declared(Strict):
             facts.append(validated(ALL, data, inputs.datasets[self.validates]))
         return data, facts
 
-    def _design(self, data: Dataset) -> tuple[Dataset, list[Fact]]:
-        from reaudit.methods.abundance.comparison import in_arms
-        from reaudit.methods.abundance.tables import arm_sizes
+    def _design(self, data: Dataset, values: Mapping[str, Any]) -> tuple[Dataset, list[Fact]]:
+        import numpy as np
 
-        if self.case is None or self.control is None:
-            facts: list[Fact] = [
-                SamplesAsUnits(
-                    about=ALL, n_samples=len(data.table), n_subjects=data.subjects.nunique()
-                )
+        from reaudit.methods.design.exclusions import design_of
+        from reaudit.methods.design.outcome import outcome_of
+
+        outcome = None
+        if self.case or self.outcome:
+            outcome = outcome_of(data, self.case, self.control, self.outcome)
+            known = ~np.isnan(outcome.values)
+            data, outcome = data.keep(known, outcome.missing), outcome.take(known)
+        design = design_of(data, outcome, self.covariates)
+        n_samples, n_subjects = len(data.table), data.subjects.nunique()
+        # reaudit's own exclusions serve its checks; the lab's code was given every sample.
+        given: dict[str, Any] = {
+            "n_samples": n_samples,
+            "n_subjects": n_subjects,
+            "left_out": dict(data.left_out),
+        }
+        facts = [
+            replace(fact, **given) if isinstance(fact, Designed) else fact
+            for fact in design_facts(design, data, ALL, tested=self._tested(data, values))
+        ]
+        if self.unit == "sample":
+            facts.append(SamplesAsUnits(about=ALL, n_samples=n_samples, n_subjects=n_subjects))
+        if self.unit in ("sample", "subject") and "clustered" in design.traits:
+            facts.append(
+                SharedBlocks(about=ALL, n_subjects=n_subjects, n_blocks=data.blocks.nunique())
+            )
+        if self.studies == "pooled" and outcome:
+            facts += [
+                f
+                for f in pooled_facts(design, ALL)
+                if isinstance(f, AcrossStudies) and f not in facts
             ]
-            pooled = self.studies == "pooled" and data.studies.nunique() > 1
-            return data, facts * (self.unit == "sample") + [
-                UndeclaredLineage(about=ALL, missing="lineage.case")
-            ] * pooled
-        data, cases = in_arms(data, self.case, self.control)
-        sizes = arm_sizes(data, cases)
-        units, across = pooled_facts(ALL, sizes)
-        assert isinstance(across, AcrossStudies)
-        design = (
-            sizes["n_subjects"]
-            .unstack("arm", fill_value=0)
-            .set_axis(["n_cases", "n_controls"], axis=1)
+        elif self.studies == "pooled" and data.studies.nunique() > 1:
+            facts.append(UndeclaredLineage(about=ALL, missing="lineage.case"))
+        return data, facts
+
+    def _tested(self, data: Dataset, values: Mapping[str, Any]) -> Tested:
+        """With its p-values by feature where they can be found, so that confounders can be too."""
+        from reaudit.methods.diagnostics.calibration.calls import outcome_words, p_by_feature
+
+        contrast = self.model_dump(include={"case", "control", "outcome"})
+        if not (self.case or self.outcome):
+            return Tested()
+        p = p_by_feature(values, data.table.columns, outcome_words(data, contrast))
+        return (
+            Tested()
+            if p is None
+            else Tested(features=list(p.index.unique()), tests=p.to_frame("p"))
         )
-        design["used"] = design.min(axis=1) > 0
-        facts = [units] * (self.unit == "sample") + [across] * (
-            self.studies == "pooled" or not design["used"].any()
-        )
-        return data, [*facts, *support_facts(ALL, design, studies=data.studies.nunique() > 1)]
 
     def _clustered(self, data: Dataset, inputs: Inputs) -> Iterator[tuple[str, Dataset]]:
         if self.groups == "tested":

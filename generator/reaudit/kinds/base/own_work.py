@@ -62,7 +62,7 @@ class OwnWork(Kind):
         facts: list[Fact] = [UndeclaredLineage(about=ALL, missing="lineage")]
         if declared:
             with under("lineage"):
-                data, facts = declared.read(inputs)
+                data, facts = declared.read(inputs, values)
             tags.update(dict.fromkeys(declared.p_values, "p"))
             tags.update(dict.fromkeys(declared.discoveries, "discoveries"))
         lineage = replace(

@@ -14,8 +14,8 @@ from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, require_choice
 from reaudit.methods.abundance.differential import differential_abundance
 from reaudit.methods.design.alignment import Columns, align
-from reaudit.methods.design.outcome import Outcome, either, outcome_of
-from reaudit.methods.diagnostics.calibration.calls import Calls
+from reaudit.methods.design.outcome import either
+from reaudit.methods.diagnostics.calibration.calls import Calls, outcome_in, outcome_words
 from reaudit.methods.diagnostics.calibration.experiment import Experiment, Planted, experiment_on
 from reaudit.methods.diagnostics.calibration.planting import NO_EFFECT, SCENARIOS, Scenario
 from reaudit.methods.diagnostics.calibration.rates import (
@@ -77,20 +77,6 @@ class Plan:
             seed=self.seed,
             journal=self.journal,
         )
-
-
-def outcome_in(data: Dataset, contrast: Mapping[str, Any]) -> Outcome:
-    return outcome_of(data, *map(contrast.get, ("case", "control", "outcome", "reference")))
-
-
-def outcome_words(data: Dataset, contrast: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """The columns and levels by which an analysis's output may name the outcome."""
-    outcome = outcome_in(data, contrast)
-    if not contrast.get("case"):
-        return list(outcome.columns), list(outcome.levels)
-    compared = data.described(outcome.columns)[~np.isnan(outcome.values)]
-    levels = {str(level) for name in outcome.columns for level in compared[name].dropna().unique()}
-    return list(outcome.columns), sorted(levels)
 
 
 def measure(

@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from reaudit.data.dataset import Dataset
 from reaudit.errors import AnalysisError, InputError, listed, unknown
+from reaudit.methods.design.outcome import Outcome, outcome_of
 from reaudit.methods.diagnostics.calibration.rates import Score, score
-from reaudit.readers.significance import significance
+from reaudit.readers.significance import Sort, significance
 from reaudit.readers.spelling import plain_name
 
 # In place of a column: every row of the table is a discovery.
@@ -20,6 +22,7 @@ _LISTS_HITS = re.compile(r"(?<![a-z])(sig|significant|hits|discoveries)(?![a-z])
 _MAIN_TABLES = ("features", "all_results")
 _TERM_COLUMNS = ("term", "metadata", "variable", "contrast", "comparison", "predictor")
 _MOST_STRANGERS = 0.2
+_SORTS: tuple[Sort, ...] = ("verdict", "adjusted", "raw")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Calls:
 
     `table` is None for a single test among the values. `terms` picks rows by the labels in
     `term_column`. Unless `by_feature`, the tests are of whole profiles, as PERMANOVA's is.
-    `words` are the outcome's columns and levels.
+    `words` are the outcome's columns and levels, and `sorts` the columns to look for, in order.
     """
 
     features: pd.Index
@@ -39,6 +42,7 @@ class Calls:
     term_column: str | None = None
     terms: Collection[str] = ()
     by_feature: bool = True
+    sorts: tuple[Sort, ...] = _SORTS
 
     def locate(self, values: Mapping[str, Any], term: str | None = None) -> Self:
         """Fill in what is not given. Raises `InputError` where that would be a guess."""
@@ -54,11 +58,12 @@ class Calls:
             found = found._with_terms(rows, [c for c in _TERM_COLUMNS if c in rows], term)
         elif self._about_outcome(rows.iloc[:, 0].unique()) or term:
             found = replace(found._with_terms(rows, list(rows.columns[:1]), term), by_feature=False)
-        found.discoveries(values)
+        found._called(found.tests(values)[0])
         return found
 
     def score(self, values: Mapping[str, Any], effect: pd.Series) -> Score:
-        called, positions = self.discoveries(values)
+        rows, positions = self.tests(values)
+        called = self._called(rows)
         planted = effect.reindex(self.features, fill_value=0).to_numpy() != 0
         if not self.by_feature:
             power = float(called.any()) if planted.any() else np.nan
@@ -76,15 +81,15 @@ class Calls:
             else rows.select_dtypes("number").sort_index(axis=1).to_numpy(float)
         )
 
-    def discoveries(self, values: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Per test, whether it is a discovery, and its feature's position, or −1 if it has none."""
+    def tests(self, values: Mapping[str, Any]) -> tuple[pd.DataFrame, np.ndarray]:
+        """The rows that test the outcome, and each one's feature's position, or −1 if it has none."""
         rows = _single_row(values) if self.table is None else _tables(values).get(self.table)
         if rows is None:
             raise AnalysisError(
                 f'it gave no table "{self.table}"; with no discovery, give an empty one'
             )
         if not len(rows):
-            return np.zeros(0, bool), np.zeros(0, int)
+            return rows, np.zeros(0, int)
         for column in {self.column, self.term_column} - {None, EVERY_ROW, *rows}:
             raise AnalysisError(f'it gave no "{column}"')
         if self.term_column:
@@ -100,10 +105,10 @@ class Calls:
                 details=f"Its rows: {listed(rows.iloc[:, 0][positions < 0], 3)}. "
                 f"The features: {listed(self.features, 3)}.",
             )
-        return self._called(rows), positions
+        return rows, positions
 
     def _called(self, rows: pd.DataFrame) -> np.ndarray:
-        if self.column == EVERY_ROW:
+        if self.column == EVERY_ROW or not len(rows):
             return np.ones(len(rows), bool)
         cells = rows[self.column]
         if (found := _as_verdicts(cells)) is not None:
@@ -136,7 +141,7 @@ class Calls:
             if self.column not in (EVERY_ROW, *rows) and len(rows):
                 raise InputError(unknown("column", self.column, rows, table or ""), key=("column",))
             return self.column
-        choices = _test_columns(rows)
+        choices = _test_columns(rows, self.sorts)
         if not choices and _LISTS_HITS.search(table or ""):
             return EVERY_ROW
         plain = [name for name in choices if name in ("p", "q")]
@@ -197,6 +202,35 @@ class Calls:
         return exact, loose
 
 
+def outcome_in(data: Dataset, contrast: Mapping[str, Any]) -> Outcome:
+    return outcome_of(data, *map(contrast.get, ("case", "control", "outcome", "reference")))
+
+
+def outcome_words(data: Dataset, contrast: Mapping[str, Any]) -> tuple[list[str], list[str]]:
+    """The columns and levels by which an analysis's output may name the outcome."""
+    outcome = outcome_in(data, contrast)
+    if not contrast.get("case"):
+        return list(outcome.columns), list(outcome.levels)
+    compared = data.described(outcome.columns)[~np.isnan(outcome.values)]
+    levels = {str(level) for name in outcome.columns for level in compared[name].dropna().unique()}
+    return list(outcome.columns), sorted(levels)
+
+
+def p_by_feature(
+    values: Mapping[str, Any], features: pd.Index, words: tuple[Sequence[str], Sequence[str]]
+) -> pd.Series | None:
+    """An analysis's p-values for the outcome, raw where it gives them; None if it is unclear which."""
+    try:
+        calls = Calls(features, 1, words, sorts=("raw", "adjusted")).locate(values)
+        rows, positions = calls.tests(values)
+    except (InputError, AnalysisError):
+        return None
+    if not calls.by_feature or calls.column not in rows or not (positions >= 0).any():
+        return None
+    p = pd.to_numeric(rows[calls.column], errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return pd.Series(p[positions >= 0], features[positions[positions >= 0]])
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
@@ -229,9 +263,9 @@ def _single_row(values: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame([{k: v for k, v in values.items() if v is None or np.isscalar(v)}])
 
 
-def _test_columns(rows: pd.DataFrame) -> list[str]:
+def _test_columns(rows: pd.DataFrame, sorts: Sequence[Sort] = _SORTS) -> list[str]:
     """The analysis's own verdicts if it gives any, or else its adjusted p-values, or else raw ones."""
-    for sort in ("verdict", "adjusted", "raw"):
+    for sort in sorts:
         names = [name for name in rows if significance(name) == sort]
         if names := [n for n in names if sort != "verdict" or _as_verdicts(rows[n]) is not None]:
             return names
