@@ -7,7 +7,7 @@ import pytest
 
 from tests.lab import ARMS, CLEAN, rules
 
-DATA = "demo: {simulate: {model: cohorts, subjects: 15, studies: 1, features: 32, effect: 3, samples_per_subject: 3, seed: 4}}\n"
+DATA = "demo: {simulate: {model: cohorts, subjects: 15, studies: 1, features: 32, effect: 6, samples_per_subject: 3, seed: 4}}\n"
 CODE = """
 import numpy as np, pandas as pd
 from scipy import stats
