@@ -116,7 +116,7 @@ def _contrast(record: Record | None) -> tuple[str, int] | None:
         return None
     arms = [repr(sorted(source[arm].items())) for arm in ("case", "control")]
     world = record.lineage.datasets if record.lineage.simulated else ()
-    return repr((sorted(arms), list(world))), 1 if arms[0] < arms[1] else -1
+    return repr((sorted(arms), list(world), source.get("change"))), 1 if arms[0] < arms[1] else -1
 
 
 def _calls(record: Record, orientation: int) -> dict[tuple[str, int], str]:

@@ -186,10 +186,13 @@ def _analyses(
         with finding.source.at("analyses", name):
             if "contrast" in given:
                 require_choice("contrast", given["contrast"], finding.front.contrasts)
-                if written.keys() & {"case", "control"}:
-                    raise InputError("give `contrast`, or `case` and `control`", key=("contrast",))
-                contrast = finding.front.contrasts[given["contrast"]]
-                written |= {"case": contrast.case, "control": contrast.control}
+                contrast = finding.front.contrasts[given["contrast"]].model_dump()
+                del contrast["description"]
+                if twice := written.keys() & {"case", "control", "outcome", *contrast}:
+                    raise InputError(
+                        f"give `contrast` or `{min(twice)}`, not both", key=("contrast",)
+                    )
+                written |= contrast
             params = kind(given["kind"]).model_validate(
                 written, context=Names(finding.id, datasets, kinds)
             )

@@ -5,7 +5,7 @@ import keyword
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from reaudit.errors import InputError
 from reaudit.kinds.base.parameters import Selector, Several, Strict
@@ -115,9 +115,24 @@ class Objection(Strict):
 
 
 class Contrast(Strict):
+    """The parameters that say what is compared. The analysis that takes them checks their values."""
+
     description: str = ""
-    case: Selector
-    control: Selector
+    case: Selector | None = None
+    control: Selector | None = None
+    outcome: dict[str, str] | str | None = None
+    reference: str | None = None
+    change: dict[str, Selector] | None = None
+
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        if [self.case, self.control].count(None) != (0 if self.outcome is None else 2):
+            raise InputError("give either `outcome`, or both `case` and `control`")
+        return self
+
+    @model_serializer
+    def _given(self) -> dict[str, Any]:
+        return {key: value for key, value in self if value is not None}
 
 
 class FrontMatter(Strict):
