@@ -120,15 +120,16 @@ def test_a_correction_is_seen_through_another_path_to_the_same_file(mice):
     assert statuses(mice)["z/c"] == "unverified" and statuses(mice)["f/c"] in STANDING
 
 
-def follow_the_recipe(lab, branch, code=0):
-    assert merge(lab, branch).returncode == 1
+def follow_the_recipe(lab, *command, code=0):
+    assert subprocess.run(["git", *command], cwd=lab.root, capture_output=True).returncode == 1
     message = lab.cli("run", code=2)
     assert "a merge conflict" in message
     git(lab, *message.split("`")[1].split()[1:])
     return lab.cli("run", code=code)
 
 
-def test_a_conflict_mended_without_the_data_keeps_both_sides_results(mice):
+@pytest.mark.parametrize("command", ["merge", "merge --squash", "rebase", "cherry-pick"])
+def test_a_conflict_mended_without_the_data_keeps_both_sides_results(mice, command):
     git(mice, "switch", "-c", "theirs")
     mice.write("findings/datasets.yml", f"{DATASETS}\none: {{table: data/cage-b.counts.tsv}}")
     theirs = COUNT.replace("count:", "more:", 1).replace("mice", "one")
@@ -138,7 +139,7 @@ def test_a_conflict_mended_without_the_data_keeps_both_sides_results(mice):
     declare(mice, analyses=f"{COUNT}\n  {COUNT.replace('count:', 'most:', 1)}")
     commit(mice)
     lose_the_data(mice)
-    follow_the_recipe(mice, "theirs")
+    follow_the_recipe(mice, *command.split(), "theirs")
     assert [mice.values(name)["n"] for name in ("count", "more", "most")] == [18, 6, 18]
     assert (mice.root / "build/f/more.tests.tsv").is_file()
     assert json.loads(mice.read("build/f/provenance.json"))["analyses"]["more"]["software"]
@@ -154,7 +155,7 @@ def test_a_conflict_mended_without_the_data_does_not_undo_a_correction(mice, bot
     mice.edit("findings/f.md", "}} mice", "}} animals")
     commit(mice)
     lose_the_data(mice)
-    follow_the_recipe(mice, "theirs", code=int(both))
+    follow_the_recipe(mice, "merge", "theirs", code=int(both))
     commit(mice, run=False)
     if both:
         assert statuses(clone(mice)) == {"f/c": "unverified"}
@@ -225,6 +226,13 @@ def test_a_new_clone_counts_what_it_lacks_and_may_forget_the_glob(mice, caplog):
     assert "lacks 1 of the files of data/*.counts.tsv" in caplog.text
     reader.cli("run", "--forget", "data/*.counts.tsv")
     assert reader.claims()["c"]["text"] == "12 mice"
+
+
+def test_a_deleted_module_is_not_missing(mice):
+    spare = mice.write("spare.py", "")
+    commit(mice)
+    spare.unlink()
+    assert "computed" in mice.cli("run", "--force")
 
 
 def test_a_renamed_file_is_not_missing(mice):

@@ -103,6 +103,8 @@ class Files:
         source = label(pattern)
         recorded = {file_id(source, n): (n, h) for n, h in self.recorded.get(source, {}).items()}
         is_glob = glob.has_magic(pattern.path) and not (self.root / _expanded(pattern)).is_file()
+        # Code travels with the project, so a module that is gone was deleted.
+        is_glob &= not pattern.path.endswith(".py")
         found, new = [], set()
         for path in matches(self.root, pattern):
             own = file_id(source, self._name(path, _fixed_folder(pattern) if is_glob else None))

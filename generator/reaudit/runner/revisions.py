@@ -16,6 +16,7 @@ from reaudit.report.wiki import Wiki
 from reaudit.runner.build import read_build
 
 _STORED = re.compile(r"\d+ blob (\w+)\tbuild/([^/]+)/(results|provenance)\.json")
+_SQUASHED = re.compile(rb"^commit ([0-9a-f]{40,})$", re.MULTILINE)
 Reader = Callable[[str, str], dict[str, Any]]
 
 
@@ -64,12 +65,16 @@ def committed(root: Path, finding: str) -> dict[str, Any] | None:
 
 
 def incoming(root: Path) -> list[str]:
-    """The commit that an unfinished merge, rebase or cherry-pick is bringing in, if there is one."""
+    """The commit that an unfinished merge, squash, rebase or cherry-pick is bringing in, if there is one."""
     folder = root / (git(root, "rev-parse", "--git-dir") or ".git").strip()
     heads = ["MERGE_HEAD", "CHERRY_PICK_HEAD"]
     # Git can leave REBASE_HEAD behind when a rebase is over.
     heads += ["REBASE_HEAD"] * any(folder.glob("rebase-*"))
-    return [head for head in heads if (folder / head).is_file()][:1]
+    found = [head for head in heads if (folder / head).is_file()]
+    # A squash leaves no such file, but its draft message lists the commits, newest first.
+    with suppress(OSError):
+        found += map(bytes.decode, _SQUASHED.findall((folder / "SQUASH_MSG").read_bytes()))
+    return found[:1]
 
 
 def versions(root: Path, finding: str, tips: Sequence[str] = ("HEAD",)) -> Iterator[Wiki]:

@@ -173,10 +173,10 @@ def _with_problems(
             details[name] = RECORDED
         elif state == "recorded":
             source, files = next(iter(step.absent_by_source.items()))
-            absent = spoken(files[:1], source)
+            absent = spoken(files, source) + (" is" if len(files) == 1 else " are")
             advice = "run `reaudit fetch`" if "://" in absent else "run it where the data is"
             states[name] = "failed"
-            details[name] = f"{records[name].problem} {absent} is not on this machine; {advice}."
+            details[name] = f"{records[name].problem} {absent} not on this machine; {advice}."
         elif (result := computed[name]).failure:
             problem = f"The analysis {name} failed: {result.failure.rstrip('.')}."
             records[name], states[name] = replace(records[name], problem=problem), "failed"
