@@ -6,7 +6,7 @@ import pytest
 
 from reaudit.errors import InputError
 from reaudit.methods import differential_abundance, ecotypes, simulate_cohorts
-from reaudit.methods.abundance.estimators import METHODS
+from reaudit.methods.abundance.settings import METHODS
 from reaudit.methods.abundance.strata import STRATA
 from reaudit.methods.abundance.tables import against_truth
 from tests.public_data import CROHNS
@@ -48,9 +48,9 @@ def test_guarded_is_the_default_and_never_stronger_than_the_blind_design():
 def test_guarded_recovers_effects_that_the_clustering_absorbed():
     data = simulate_cohorts(ecotypes=2, separation=0.7, affected=0.3, effect=3, features=60)
     groups = ecotypes(data.table, method="kmeans", k=2)
-    assert run(data, within=groups, strata="as_given").n_significant is None
+    as_given = run(data, within=groups, strata="as_given").features
     score = against_truth(run(data, within=groups).features, data.truth["effect"])
-    assert score["power"] > 0.5
+    assert score["power"] > max(0.5, against_truth(as_given, data.truth["effect"])["power"])
     assert score["fdp"] < 0.15
 
 
@@ -122,10 +122,10 @@ def test_unequal_spread_alone_is_not_a_difference():
 
 def test_dropped_samples_are_counted():
     table, metadata = DATA.table.copy(), DATA.metadata.copy()
-    metadata.iloc[0, metadata.columns.get_loc("diagnosis")] = "case"
+    metadata.iloc[0, metadata.columns.get_loc("diagnosis")] = "other"
     table.iloc[4], table.iloc[6, 0] = 0, np.nan
     assert run(table=table, metadata=metadata[:-1]).left_out == {
-        "subject in both arms": 2,
+        "neither case nor control": 1,
         "empty profile": 1,
         "blank abundances": 1,
         "no metadata": 1,
@@ -133,7 +133,7 @@ def test_dropped_samples_are_counted():
 
 
 def test_too_few_subjects_give_no_estimate_rather_than_none_significant():
-    found = run(simulate_cohorts(subjects=6))
+    found = run(simulate_cohorts(subjects=6), min_subjects=10)
     assert found.n_significant is None
     assert "the best has 6 cases and 6 controls" in found.why_missing
 

@@ -119,7 +119,8 @@ class Flaky(Clustering):
     "check", [methods.held_out_features, methods.leave_one_feature_out, methods.stability]
 )
 def test_failed_refits_are_counted(real, check):
-    flaky = replace(real, grouping=replace(real.grouping, clustering=Flaky("kmeans", 2, starts=1)))
+    grouping = replace(real.grouping, clustering=Flaky("kmeans", 2, starts=1))
+    flaky = methods.differential_abundance(**real.arguments | {"within": grouping})
     options = {
         "held_out_features": {"top": 5, "splits": 8},
         "stability": {"repeats": 8, "leave_out": 0},
@@ -139,7 +140,8 @@ def test_a_check_that_cannot_work_says_why(real):
 
 def test_groups_too_small_to_test_give_missing_values_and_a_constant_feature_none():
     table, metadata = cohort(shift=2, n=24, m=12)
-    small = inside(table.assign(flat=0.0), metadata)
+    arguments = inside(table.assign(flat=0.0), metadata).arguments
+    small = methods.differential_abundance(**arguments | {"min_subjects": 10})
     assert np.isnan(methods.leave_one_feature_out(small, controls=1).changed)
     assert methods.held_out_features(small, top=3).groups["n_splits"].eq(0).all()
     assert methods.overlap_null(small, top=3).pairs["p"].isna().all()

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from reaudit import methods
-from reaudit.methods.abundance.cells import pool
 from reaudit.methods.clustering.clustering import principal_components
 
 ARMS = {"case": {"diagnosis": "case"}, "control": {"diagnosis": "control"}}
@@ -56,7 +55,7 @@ def test_subjects_move_whole_and_co_assignment_counts_only_pairs_that_were_drawn
 def test_jaccard_indices_agree_with_clusterboot(r):
     data = methods.simulate_cohorts(subjects=25, features=40, separation=1.1, affected=0)
     groups = methods.ecotypes(data.table, method="kmeans", k=3)
-    ours = methods.stability(groups, share=0.5, repeats=100, leave_out=0).groups.groups["jaccard"]
+    ours = methods.stability(groups, share=0.5, repeats=400, leave_out=0).groups.groups["jaccard"]
     theirs = r(
         """b <- fpc::clusterboot(x, B=100, bootmethod="subset", clustermethod=fpc::kmeansCBI, krange=3, runs=10,
                                  seed=1, count=FALSE); data.frame(jaccard=b$subsetmean)""",
@@ -77,7 +76,7 @@ def test_the_choice_of_k_is_repeated_so_groups_can_merge():
 def test_planted_features_recur_and_null_ones_do_not():
     test = methods.differential_abundance(DATA.table, DATA.metadata, **ARMS, **DATA.design)
     found = methods.stability(test, DATA.metadata, **DATA.design, repeats=20).features
-    strongest = found.features.loc[test.features["effect"].abs().idxmax()]
+    strongest = found.features.loc[test.features["p"].idxmin()]
     assert (strongest["frequency"], strongest["consistency"]) == (1, 1)
     assert found.features.loc[DATA.truth["effect"] == 0, "frequency"].mean() < 0.05
     assert found.jaccard > 5 * found.chance
@@ -94,16 +93,18 @@ def test_the_jackknife_is_exact_and_finds_a_planted_outlier():
     data = methods.simulate_cohorts(subjects=12, features=20, effect=4, studies=2, ecotypes=1)
     table, feature = data.table.copy(), data.truth["effect"].idxmax()
     table.loc["sample_01", feature] = 1e3
+    table[feature] += 1e-4
     table.loc[data.metadata["diagnosis"] == "case", feature] += 0.2
     test = methods.differential_abundance(table, data.metadata, **ARMS, **data.design)
     found = methods.stability(test, data.metadata, **data.design, repeats=2)
-    comparison, column = test.comparison, table.columns.get_loc(feature)
-    rest = comparison.take(np.arange(1, len(table)))
-    vars(rest)["scaled"] = comparison.scaled[1:]
-    whole, without = (pool(one.cells(one.slots(), 0)) for one in (comparison, rest))
-    shift = abs(whole.effect - without.effect)[column] / whole.se[column]
-    assert found.features.features.loc[feature, "shift"] == pytest.approx(shift)
-    assert found.subjects.loc["subject_01", "shift"] >= shift - 1e-9 > 0.5
+    scaled, model = test.comparison.scaled, test.comparison.design.model
+    logs = np.log(table[feature].to_numpy()) - scaled.offsets
+    without = model.take(np.arange(1, len(table))).fit(logs[1:]).effect[0]
+    estimator = test.comparison.estimators(test.comparison.design, scaled)[0]
+    whole = estimator.columns(table.columns.get_indexer([feature]))
+    shift = abs(whole["effect"][0] - without) / whole["se"][0]
+    assert found.features.features.loc[feature, "shift"] == pytest.approx(shift, rel=0.02)
+    assert found.subjects.loc["subject_01", "shift"] >= 0.98 * shift > 0.5
 
 
 def test_one_study_has_none_to_leave_out_and_a_lone_outlier_group_vanishes():

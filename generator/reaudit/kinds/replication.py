@@ -7,13 +7,14 @@ from pydantic import Field
 from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
-from reaudit.kinds.base.checks import TestOrEcotypesName, rebuilt
-from reaudit.kinds.base.contrast_facts import hidden_design_facts, support_facts
+from reaudit.kinds.base.checks import TestOrEcotypesName, inherited, rebuilt
+from reaudit.kinds.base.designed import Change, OfGroups, Tested, design_facts
 from reaudit.kinds.base.groups import Column
 from reaudit.kinds.base.parameters import Selector, Several
 from reaudit.kinds.base.selection import validated
 from reaudit.kinds.differential_abundance import DifferentialAbundance
 from reaudit.results.facts import Fact
+from reaudit.results.facts.design import Grouped, WithinStudies
 from reaudit.results.facts.reliability import Procedure
 from reaudit.results.records import Record, Result
 
@@ -23,6 +24,7 @@ _RETESTS = [(name,) for name in ("features", "n_replicated", "sign_agreement", "
 class Replication(OnData):
     """Project groups onto another dataset, and test the discoveries again there."""
 
+    version = 2
     of: TestOrEcotypesName = Field(
         description="The `ecotypes` or `differential_abundance` analysis to replicate."
     )
@@ -30,6 +32,9 @@ class Replication(OnData):
     control: Selector | None = Field(
         None, description="Selects the new controls; by default as in `of`."
     )
+    outcome: str | None = Field(None, description="The new outcome column; by default as in `of`.")
+    reference: str | None = Field(None, description="Its base level; by default as in `of`.")
+    change: Change | None = Field(None, description="The new times; by default as in `of`.")
     covariates: Several[str] | None = Field(
         None, description="Columns to adjust for; by default as in `of`."
     )
@@ -56,12 +61,12 @@ class Replication(OnData):
             data.table,
             data.metadata,
             aliases=aliases,
-            **data.design,
+            **data.declared,
             **options,
         )
         values: dict[str, Any] = {}
         facts: list[Fact] = []
-        sentences, notes, used = [], [], data
+        sentences, notes, used, outcome = [], [], data, None
         if groups := found.groups:
             projection = groups.projection
             values["projection"] = {
@@ -77,6 +82,7 @@ class Replication(OnData):
         if effects := found.effects:
             test, table = effects.test, effects.features
             used, retested = data.only(test.comparison.samples), int(table["p"].count())
+            outcome = test.comparison.design.outcome
             discovery = discovery.only(upstream.private["samples"])
             values |= {
                 name: getattr(effects, name)
@@ -100,13 +106,19 @@ class Replication(OnData):
                 if retested
                 else [test.why_missing or f"None of the {len(table)} discoveries has a match here."]
             )
-            facts += support_facts(_RETESTS, test.design, studies=False)
-            facts += hidden_design_facts(
-                _RETESTS,
-                data,
-                test,
-                [*options["case"], *options["control"], *options["covariates"]],
-            )
+            design = test.used if test.n_tests else test.comparison.design
+            # A second cohort need not be several studies: it is itself the other study.
+            facts += [
+                fact
+                for fact in design_facts(design, data, _RETESTS, tested=Tested(tests=test.features))
+                if not isinstance(fact, WithinStudies)
+            ]
+            # Groups that were circular in the discovery are so in any cohort.
+            facts += [
+                fact
+                for fact in inherited(upstream.record, ("features",), _RETESTS)
+                if isinstance(fact, Grouped)
+            ]
             facts.append(Procedure(about=_RETESTS, scale=test.comparison.settings.tested_scale))
         overlap = validated([*_RETESTS, ("projection",)], used, discovery)
         values["overlap"] = {
@@ -116,7 +128,7 @@ class Replication(OnData):
         lineage = lineage_of(
             used,
             discovery,
-            outcome=sorted({*options.get("case", ()), *options.get("control", ())}),
+            outcome=list(outcome.columns) if outcome else [],
             facts=[overlap, *facts],
             tags={"sign_agreement": "score", "n_replicated": "discoveries"},
         )
@@ -124,17 +136,18 @@ class Replication(OnData):
         return Result(values, lineage, " ".join(sentences), notes, private)
 
     def _contrast(self, original: OnData) -> dict[str, Any]:
-        own = self.model_dump(include={"case", "control", "covariates"}, exclude_none=True)
+        names = {"case", "control", "outcome", "reference", "change", "covariates"}
+        own = self.model_dump(include=names, exclude_none=True, by_alias=True)
         if not isinstance(original, DifferentialAbundance):
             for name in own:
                 raise InputError(f"`{name}` has no effect where `of` is a clustering", key=(name,))
             return {}
+        if isinstance(original.outcome, OfGroups) and not own:
+            raise InputError("`of` compares ecotypes; replicate the clustering itself", key=("of",))
+        if own.keys() & {"case", "control", "outcome"}:
+            names -= {"case", "control"} if self.outcome else {"outcome", "reference"}
         within = original.within.column if isinstance(original.within, Column) else None
-        return (
-            original.model_dump(include={"case", "control", "covariates"})
-            | own
-            | {"within": within}
-        )
+        return original.model_dump(include=names, by_alias=True) | own | {"within": within}
 
     @staticmethod
     def chart(record: Record) -> Any:

@@ -26,6 +26,7 @@ _MOST_SUBJECTS = 10
 class Stability(Kind):
     """Resample subjects and leave out studies, to see which groups and features come back."""
 
+    version = 2
     parallel = True
     of: TestOrEcotypesName = Field(
         description="An `ecotypes` or `differential_abundance` analysis."
@@ -74,7 +75,8 @@ class Stability(Kind):
         found = methods.stability(
             rebuilt(self.of, inputs),
             metadata,
-            subject=data.block or data.subject,
+            subject=data.subject,
+            block=data.block,
             study=data.study,
             **self.model_dump(exclude={"of"}),
         )

@@ -20,7 +20,7 @@ from .community.permanova import Permanova as Permanova
 from .community.permanova import permanova as permanova
 from .diagnostics.calibration.analyses import error_rate as error_rate
 from .diagnostics.calibration.designs import calibration as calibration
-from .diagnostics.error_rates import Calibration as Calibration
+from .diagnostics.calibration.rates import Calibration as Calibration
 from .diagnostics.held_out import HeldOutFeatures as HeldOutFeatures
 from .diagnostics.held_out import held_out_features as held_out_features
 from .diagnostics.leave_one_out import LeaveOneFeatureOut as LeaveOneFeatureOut

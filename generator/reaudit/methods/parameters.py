@@ -17,6 +17,8 @@ Equivalence = Annotated[
     float | None,
     Field(gt=0, description="Call an effect equivalent if it is shown to lie within ± this."),
 ]
+Folds = Annotated[int, Field(ge=2, description="Folds of features, for `held_out`.")]
+MinSubjects = Annotated[int, Field(ge=1, description="A study needs this many in both arms.")]
 
 
 def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:

@@ -80,8 +80,8 @@ def first_audit_files(root: Path, study: Study) -> dict[str, str]:
 
 def _checked_features(study: Study, arms: dict[str, Any]) -> int:
     """Read the files as a run will, so that a mistake leaves no folder behind. Counts the features."""
-    from reaudit.methods.abundance.comparison import in_arms
     from reaudit.methods.design.alignment import align, with_abundances
+    from reaudit.methods.design.outcome import outcome_of
     from reaudit.readers.tables import read_metadata, read_table
 
     try:
@@ -91,7 +91,7 @@ def _checked_features(study: Study, arms: dict[str, Any]) -> int:
             table = read_table(study.table, str(study.table), known_ids=metadata.index)[0]
         data = with_abundances(align(table, metadata, study.subject, study.study))
         data = data.where(study.selection() or None)
-        in_arms(data, **arms)
+        outcome_of(data, **arms)
     except InputError as error:
         options = [
             step

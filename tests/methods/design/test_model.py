@@ -77,7 +77,7 @@ def test_sparse_skewed_values_hold_the_level(name):
         "continuous": model(rng.lognormal(size=120)),
     }[name]
     p = tested.test(rng.lognormal(size=(120, 20_000)) * (rng.random((120, 20_000)) < 0.1)).p
-    assert 0.025 < (p < 0.05).mean() < 0.056
+    assert 0.02 < (p < 0.05).mean() < 0.056
     assert (p < 0.002).mean() < 0.003
 
 

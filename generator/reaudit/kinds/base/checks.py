@@ -31,6 +31,7 @@ class TestOrEcotypesName(AnalysisName):
 class Check(Kind):
     """A kind that refits the analysis named by `of`."""
 
+    version = 2
     parallel = True
     of: TestName = Field(description="A `differential_abundance` analysis.")
     seed: Seed = 0

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from reaudit.errors import AnalysisError
-from reaudit.methods.abundance.carriers import compare_carriers
 from reaudit.methods.abundance.comparison import Comparison
-from reaudit.methods.abundance.reference import size_factors
+from reaudit.methods.abundance.parts import Parts
+from reaudit.methods.abundance.profiles import Profiles, chunks
+from reaudit.methods.abundance.size_factors import scaled
 from reaudit.methods.clustering.grouping import Grouping
-from reaudit.methods.stats.inference import q_values, ratio, two_sided_p
-from reaudit.methods.stats.transforms import nonzero_logs, proportions
+from reaudit.methods.design.design import Design
+from reaudit.methods.stats.inference import q_values, two_sided_p
 
 _ALPHA = 0.05
 _ROUNDS = 2
@@ -29,8 +30,8 @@ class Blinding:
 
         This removes too much when cases simply favour one ecotype.
         """
-        carriers = compare_carriers(self.comparison.informative(), self._logs)
-        return self._refit(carriers.effect, ~_shown(carriers.presence))
+        effects, _, kept = self._effects(self.comparison.design)
+        return self._refit(effects, kept)
 
     def corrected(self) -> np.ndarray:
         """Groups with only those effects removed that show inside the groups themselves.
@@ -40,11 +41,10 @@ class Blinding:
         """
         codes = self.grouping.codes
         for _ in range(_ROUNDS):
-            carriers = compare_carriers(self.comparison.informative(codes[self._rows]), self._logs)
-            shown, kept = _shown(ratio(carriers.effect, carriers.se)), ~_shown(carriers.presence)
+            effects, shown, kept = self._effects(self.comparison.stratified(codes[self._rows]))
             if kept.all() and not shown.any():
                 break
-            codes = self._refit(carriers.effect * shown, kept)
+            codes = self._refit(effects * shown, kept)
         return codes
 
     @cached_property
@@ -52,25 +52,32 @@ class Blinding:
         return self.grouping.labels.index.get_indexer(self.comparison.samples)
 
     @cached_property
-    def _logs(self) -> np.ndarray:
-        comparison = self.comparison
-        shares = proportions(self.grouping.values[self._rows])
-        if shares.shape == comparison.shares.shape and np.allclose(
-            shares, comparison.shares, atol=0
-        ):
-            return comparison.logs
-        factors = size_factors(shares, comparison.study, comparison.case, comparison.informative())[
-            0
-        ]
-        return nonzero_logs(shares / factors[:, None])
+    def _profiles(self) -> Profiles:
+        return Profiles.of(self.grouping.values, self._rows)
 
-    def _refit(self, effect: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    def _effects(self, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Levels × features of effects among carriers, and which are significant; and the features
+        whose presence does not differ."""
+        table = scaled(self._profiles, design, self.comparison.settings.seed)
+        shape = len(self.comparison.levels), self._profiles.n_features
+        effects, abundance, presence = np.zeros((3, *shape))
+        for level, contrast in enumerate(design.contrasts().values()):
+            for some in (
+                chunks(np.arange(shape[1]), len(design.rows)) if contrast.used.any() else ()
+            ):
+                parts = Parts.of(table, contrast, design.places(contrast), some)
+                fit, abundance[level, some] = parts.tested_abundance()
+                effects[level, some], presence[level, some] = fit.effect, parts.presence_z()
+        return np.nan_to_num(effects), _shown(abundance), _shown(presence).sum(axis=0) == 0
+
+    def _refit(self, effects: np.ndarray, kept: np.ndarray) -> np.ndarray:
         if kept.sum() < 2:
             raise AnalysisError("nearly every feature's presence differs, so no blind groups exist")
+        exposure = self.comparison.design.exposures
         values = self.grouping.values.copy()
-        values[self._rows[self.comparison.case]] /= np.exp(effect)
+        values[self._rows] /= np.exp(np.clip(exposure @ effects, -20, 20))
         return self.grouping.refit(values, kept)
 
 
 def _shown(z: np.ndarray) -> np.ndarray:
-    return q_values(two_sided_p(z)) < _ALPHA
+    return q_values(two_sided_p(np.nan_to_num(z)).ravel()).reshape(z.shape) < _ALPHA

@@ -1,135 +1,181 @@
-"""The methods that turn cells into an effect, a standard error and a p-value per feature."""
+"""From one contrast in one set of samples to an estimate and a test of each feature."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import special
 
-from reaudit.errors import InputError, require_choice
-from reaudit.methods.abundance.cells import Cell, pool
-from reaudit.methods.abundance.linda import linda_cells, linda_fit
-from reaudit.methods.abundance.meta import i_squared, inverse_variance, study_effects
-from reaudit.methods.abundance.permutation import permutation_test
-from reaudit.methods.abundance.ranks import rank_statistic
-from reaudit.methods.stats.inference import equivalence_p, interval, ratio, two_sided_p
+from reaudit.methods.abundance.linda import linda_fit, linda_scale
+from reaudit.methods.abundance.parts import Parts, total
+from reaudit.methods.abundance.profiles import Scaled, chunks
+from reaudit.methods.abundance.ranks import pooled_rank_z, stratum_ranks
+from reaudit.methods.abundance.settings import POOLED, Settings
+from reaudit.methods.design.design import Design
+from reaudit.methods.stats.inference import normal_deviate, ratio
+from reaudit.methods.stats.meta import i_squared, inverse_variance
+from reaudit.methods.stats.model import Fit
 
-METHODS = ("permutation", "inverse_variance", "mann_whitney", "linda")
-SCALES = ("median_ratio", "clr")
-COLUMNS = ("effect", "ci_low", "ci_high", "p", "p_equivalence", "concordance", "i2")
-EFFECT, LOW, HIGH, P, P_EQUIVALENCE = range(5)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How a comparison is tested; see `differential_abundance`."""
-
-    method: str = "permutation"
-    scale: str | None = None
-    pooling: str | None = None
-    min_subjects: int = 10
-    alpha: float = 0.05
-    equivalence: float | None = None
-    permutations: int | None = None
-    seed: int = 0
-    naive: bool = False
-
-    @property
-    def tested_scale(self) -> str:
-        return "clr" if self.method == "linda" else self.scale or SCALES[0]
-
-    def __post_init__(self) -> None:
-        require_choice("method", self.method, METHODS)
-        require_choice("scale", self.scale or SCALES[0], SCALES)
-        require_choice("pooling", self.pooling or "random", ("fixed", "random"))
-        for name, allowed, requirement in (
-            ("min_subjects", self.min_subjects >= 2, "must be at least 2"),
-            ("alpha", 0 < self.alpha < 1, "must be between 0 and 1"),
-            ("equivalence", self.equivalence is None or self.equivalence > 0, "must be positive"),
-            (
-                "scale",
-                self.method != "linda" or self.scale != "median_ratio",
-                "must be clr for linda",
-            ),
-            (
-                "pooling",
-                not self.pooling or self.method == "inverse_variance",
-                "is for inverse_variance",
-            ),
-            (
-                "permutations",
-                not self.permutations or self.method == "permutation",
-                "is for the permutation method",
-            ),
-        ):
-            if not allowed:
-                raise InputError(
-                    f"`{name}` {requirement}, but got {getattr(self, name)}", key=(name,)
-                )
+# By name, an array whose last axis is the features.
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """`columns` holds one row per name in COLUMNS; `cells` are on the scale that was tested."""
+class Estimator:
+    """`design` has two arms or a continuous outcome, and `rows` places its samples in `table`."""
 
-    columns: np.ndarray
-    cells: Sequence[Cell]
+    table: Scaled
+    design: Design
+    rows: np.ndarray
+    settings: Settings
 
+    def columns(
+        self, features: np.ndarray, *, by_study: bool = False, absent: bool = False
+    ) -> Columns:
+        """`effect`, `se`, `df` and `z`, and the same with the prefix of each part.
 
-def estimate(cells: Sequence[Cell], settings: Settings, draws: int) -> Estimate:
-    """Test every feature over these cells."""
-    df: np.ndarray | float
-    bias, p = 0.0, None
-    if settings.method == "linda":
-        cells = linda_cells(cells)
-    effects, variances = study_effects(cells)
-    if settings.method == "linda":
-        effect, se, df, bias = linda_fit(cells)
-    elif settings.method == "inverse_variance":
-        effect, se = inverse_variance(effects, variances, random=settings.pooling != "fixed")
-        df = np.inf
-    else:
-        pooled = pool(cells)
-        effect, se, df = pooled.effect, pooled.se, pooled.df
-        if settings.method == "permutation":
-            p = permutation_test(cells, pooled, draws, settings.seed)
+        The default has no `z` of its own yet, since joining its parts takes every feature.
+        `by_study` adds `concordance` and `i2`, and `absent` the ratio of absences as a part.
+        """
+        found = [self._chunk(some, by_study, absent) for some in self._chunks(features)]
+        return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
+
+    def strengths(self, features: np.ndarray) -> np.ndarray:
+        """Distances from no effect, in standard errors: a quick way to rank features."""
+        found = []
+        for some in self._chunks(features):
+            values = self._values(some)
+            fits = (
+                [values.presence(), values.abundance()]
+                if isinstance(values, Parts)
+                else [self._fit(values)]
+            )
+            found.append(np.sqrt(sum(ratio(fit.effect, fit.se, otherwise=0) ** 2 for fit in fits)))
+        return np.concatenate(found)
+
+    def by_study(self, features: np.ndarray) -> dict[int, Fit]:
+        """The estimates of each study that has one, by its code."""
+        values = self._values(features)
+        return {study: self._fit(values, units) for study, units in self._study_units.items()}
+
+    def shifts(self, features: np.ndarray) -> np.ndarray:
+        """Features × units: how far leaving a unit out moves the estimate, in standard errors."""
+        values = self._values(features)
+        moved = (
+            values.influence() if isinstance(values, Parts) else self.design.model.influence(values)
+        )
+        return ratio(np.abs(moved), self._fit(values).se[:, None], otherwise=0)
+
+    def shuffled_signs(
+        self, features: np.ndarray, draws: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Draws × features: the sign of the effect when the outcome is shuffled."""
+        values = self._values(features)
+        values = values.linearised().T if isinstance(values, Parts) else values
+        # A true effect would tie the features' signs together in every shuffle, so it is taken out.
+        exposure = self.design.model.residual_exposure
+        values = values - np.outer(exposure, exposure @ values / (exposure @ exposure))
+        orders = self.design.permutations(draws, rng).drawn(draws)
+        return np.sign(exposure[orders] @ values)
+
+    def _chunks(self, features: np.ndarray) -> list[np.ndarray]:
+        # LinDA's bias comes from all features together.
+        whole = self.settings.method == "linda"
+        return [features] if whole else list(chunks(features, len(self.table.offsets)))
+
+    def _values(self, features: np.ndarray) -> Parts | np.ndarray:
+        """The two parts, or on the CLR scale units × features."""
+        if self.settings.tested_scale != "clr":
+            return Parts.of(self.table, self.design, self.rows, features)
+        if self.settings.method == "linda":
+            return self._linda[:, features]
+        values = self.table.profiles.clr(features).take(self.rows, axis=1).T
+        return self.design.unit_values(values)
+
+    def _fit(self, values: Parts | np.ndarray, units: np.ndarray | None = None) -> Fit:
+        if isinstance(values, Parts):
+            parts = values if units is None else values.take(units)
+            return total(parts.presence(), parts.abundance())
+        model = self.design.model if units is None else self.design.model.take(units)
+        return model.fit(values if units is None else values[units])
+
+    def _chunk(self, features: np.ndarray, by_study: bool, absent: bool) -> Columns:
+        values, method, model = self._values(features), self.settings.method, self.design.model
+        found: Columns = {}
+        if isinstance(values, Parts):
+            presence, (abundance, abundance_z) = values.presence(), values.tested_abundance()
+            prevalence = values.carried[-1][:, self.design.units.informative].mean(axis=1)
+            missed = (1 - prevalence) ** 2 * self.table.limited
+            presence, presence_z = _doubted(
+                presence, values.presence_z(), self.table.doubt * missed
+            )
+            abundance, abundance_z = _doubted(abundance, abundance_z, self.table.doubt)
+            fit = total(presence, abundance)
+            found = _named(presence, "presence_") | _named(abundance, "abundance_")
+            found |= {
+                "presence_z": presence_z,
+                "abundance_z": abundance_z,
+                "prevalence": prevalence,
+            }
+            if absent:
+                found |= _named(values.presence(absent=True), "absence_")
+            if method == "mann_whitney":
+                values_ranked = (values.carried[0] * np.exp(values.logs)).T
+                found["z"] = model.test(stratum_ranks(values_ranked, model.stratum)).z
+        elif method == "linda":
+            whole = linda_fit(model, self._linda)
+            fit = Fit(*(own[features] for own in vars(whole).values()))
+            found["z"] = normal_deviate(ratio(fit.effect, fit.se), fit.df)
+        elif method == POOLED:
+            fit, found["z"] = model.fit(values), pooled_rank_z(values, model.exposure)
+        elif method == "mann_whitney":
+            fit, found["z"] = model.fit(values), model.test(stratum_ranks(values, model.stratum)).z
         else:
-            # Ranks that point against the mean do not support the effect that is reported.
-            z = rank_statistic(cells)
-            p = np.where((z * effect > 0) | settings.naive, two_sided_p(z), 1.0)
-    if p is None:
-        p = two_sided_p(ratio(effect, se, otherwise=0), df)
-    se = np.where(se > 0, se, np.nan)
-    bound = np.nan if settings.equivalence is None else settings.equivalence
-    columns = [
-        effect,
-        *interval(effect, se, df),
-        p,
-        equivalence_p(effect, se, df, bound),
-        ((effects - bias) * effect > 0).mean(axis=0),
-        i_squared(effects, variances),
-    ]
-    return Estimate(np.array(columns), cells)
+            fit, scores = model.fit_and_test(values)
+            found["z"] = scores.z
+        if by_study or method == "inverse_variance":
+            units = list(self._study_units.values())
+            fits = [self._fit(values, own) for own in units] if len(units) > 1 else [fit]
+            effects, variances = (
+                np.array([f.effect for f in fits]),
+                np.array([_variance(f) for f in fits]),
+            )
+            if method == "inverse_variance":
+                effect, se = inverse_variance(
+                    effects, variances, random=self.settings.pooling != "fixed"
+                )
+                fit = Fit(effect, se**2, se**2, np.full(len(se), np.inf))
+                found["z"] = ratio(effect, se)
+            if method == "linda":
+                effects = effects + (fit.effect - self._fit(values).effect)
+            found["concordance"] = (effects * fit.effect > 0).mean(axis=0)
+            found["i2"] = i_squared(effects, variances)
+        return found | _named(fit, "")
+
+    @cached_property
+    def _study_units(self) -> dict[int, np.ndarray]:
+        units = self.design.units
+        study = self.design.study[units.first_sample]
+        found = {int(code): study == code for code in np.unique(study[units.informative])}
+        return {code: own for code, own in found.items() if self.design.model.take(own).estimable}
+
+    @cached_property
+    def _linda(self) -> np.ndarray:
+        profiles = self.table.profiles
+        shares = profiles.shares(np.arange(profiles.n_features)).T[self.rows]
+        return linda_scale(self.design.unit_values(shares))
 
 
-def difference_p(groups: Sequence[Estimate]) -> np.ndarray:
-    """A Wald test that each feature's effect is the same in all groups.
+def _doubted(fit: Fit, z: np.ndarray, doubt: np.ndarray | float) -> tuple[Fit, np.ndarray]:
+    """With the variance that the size factors add."""
+    shrunk = z / np.sqrt(1 + ratio(np.asarray(doubt), fit.se**2, otherwise=0))
+    return replace(fit, robust=fit.robust + doubt, plain=fit.plain + doubt), shrunk
 
-    The covariance is summed over subjects, so one who is in two groups does not count twice.
-    """
-    pooled = [pool(group.cells) for group in groups]
-    effects = np.array([group.columns[EFFECT] for group in groups])
-    people = np.unique(np.concatenate([c.subjects for group in groups for c in group.cells]))
-    influence = np.zeros((len(groups), len(people), effects.shape[1]))
-    for rows, group in zip(influence, groups, strict=True):
-        total = sum(cell.weight for cell in group.cells)
-        for cell in group.cells:
-            rows[np.searchsorted(people, cell.subjects)] = cell.influence / total
-    covariance = np.einsum("gsf,hsf->fgh", influence, influence)
-    for i, group_pooled in enumerate(pooled):
-        covariance[:, i, i] = group_pooled.se**2
-    contrast = np.diff(np.eye(len(groups)), axis=0)
-    gaps = (contrast @ effects).T
-    precision = np.linalg.pinv(contrast @ covariance @ contrast.T, hermitian=True)
-    statistic = np.maximum(np.einsum("fg,fgh,fh->f", gaps, precision, gaps), 0) / len(contrast)
-    return special.fdtrc(len(contrast), np.min([p.df for p in pooled], axis=0), statistic)
+
+def _named(fit: Fit, prefix: str) -> Columns:
+    return {f"{prefix}effect": fit.effect, f"{prefix}se": fit.se, f"{prefix}df": fit.df}
+
+
+def _variance(fit: Fit) -> np.ndarray:
+    """That of a normal estimate with the same 95% interval, so that a tiny study cannot seize the weight."""
+    low, high = fit.interval
+    return ((high - low) / (2 * 1.959964)) ** 2

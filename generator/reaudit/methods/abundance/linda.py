@@ -1,18 +1,14 @@
 """LinDA (Zhou, He, Chen and Zhang 2022): a linear model on CLR values, less the modal effect."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from reaudit.methods.abundance.cells import Cell
+from reaudit.methods.stats.model import Fit, Model
 
 _WINSOR = 0.97
 
 
-def linda_cells(cells: Sequence[Cell]) -> list[Cell]:
-    """From cells of proportions to LinDA's scale: winsorised, zeros at half the minimum, CLR."""
-    shares = np.vstack([cell.values for cell in cells])
+def linda_scale(shares: np.ndarray) -> np.ndarray:
+    """From units × features of proportions: winsorised, with zeros at half the minimum, and CLR."""
     shares = np.minimum(shares, np.quantile(shares, _WINSOR, axis=0))
     # Winsorising empties a feature seen in under 3% of subjects, which then has no logarithm.
     seen = shares.any(axis=0)
@@ -20,22 +16,16 @@ def linda_cells(cells: Sequence[Cell]) -> list[Cell]:
     logs = np.log(np.where(logs > 0, logs, np.where(logs > 0, logs, np.inf).min(axis=0) / 2))
     centred = np.zeros_like(shares)
     centred[:, seen] = logs - logs.mean(axis=1, keepdims=True)
-    parts = np.split(centred, np.cumsum([len(cell.case) for cell in cells])[:-1])
-    return [replace(cell, values=part) for cell, part in zip(cells, parts, strict=True)]
+    return centred
 
 
-def linda_fit(cells: Sequence[Cell]) -> tuple[np.ndarray, np.ndarray, float, float]:
-    """Effects, standard errors, degrees of freedom and the bias removed; study is a fixed effect."""
-    study = np.repeat(np.eye(len(cells)), [len(cell.case) for cell in cells], axis=0)
-    model = Cell(
-        np.vstack([cell.values for cell in cells]),
-        np.concatenate([cell.case for cell in cells]),
-        np.hstack([study, np.vstack([cell.covariates for cell in cells])]),
-        np.concatenate([cell.subjects for cell in cells]),
-    )
-    se = np.sqrt(model.residual_variance / model.weight)
-    bias = mode(model.effect[se > 0]) if (se > 0).any() else 0.0
-    return np.where(se > 0, model.effect - bias, 0), se, model.df, bias
+def linda_fit(model: Model, values: np.ndarray) -> Fit:
+    """Least squares on `linda_scale` values, with the most common effect taken as bias."""
+    fit = model.fit(values)
+    varies = fit.plain > 0
+    bias = mode(fit.effect[varies]) if varies.any() else 0.0
+    df = np.full(len(varies), float(model.df))
+    return Fit(np.where(varies, fit.effect - bias, 0), fit.plain, fit.plain, df)
 
 
 def mode(values: np.ndarray) -> float:

@@ -1,48 +1,27 @@
-"""The Mann-Whitney test, stratified as van Elteren (1960) proposed."""
+"""Rank tests of units × features."""
 
-from collections.abc import Sequence
-
-import numba
 import numpy as np
+from scipy import stats
 
-from reaudit.methods.abundance.cells import Cell
 from reaudit.methods.stats.inference import ratio
 
 
-def rank_statistic(cells: Sequence[Cell]) -> np.ndarray:
-    """z, corrected for ties and continuity. One cell gives the usual Mann-Whitney test."""
-    excess, variance, step = 0.0, 0.0, 1.0
-    for cell in cells:
-        n, cases = len(cell.case), cell.case.sum()
-        total, squares = _rank_sums(cell.values, cell.case)
-        excess = excess + total / (n + 1)
-        variance = variance + cases * (n - cases) / (n * (n - 1)) * squares / (n + 1) ** 2
-        step = min(step, 1 / (n + 1))
-    corrected = np.sign(excess) * np.maximum(np.abs(excess) - step / 2, 0)
-    return ratio(corrected, np.sqrt(variance), otherwise=0)
+def stratum_ranks(values: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """Van Elteren's (1960) scores: midranks within each stratum, over one more than its size."""
+    parts = np.split(values, np.flatnonzero(np.diff(stratum)) + 1)
+    return np.vstack([_ranks(part) / (len(part) + 1) for part in parts])
 
 
-def _rank_sums(values: np.ndarray, case: np.ndarray) -> np.ndarray:
-    """Per feature: the cases' sum of centred midranks, and everyone's sum of their squares."""
+def pooled_rank_z(values: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """The usual normal approximation: Mann-Whitney's for two arms, and otherwise Spearman's."""
+    two_arms = len(np.unique(exposure)) == 2
+    x = exposure == exposure.max() if two_arms else stats.rankdata(exposure)
+    x, ranks = x - x.mean(), _ranks(values) - (len(values) + 1) / 2
+    score, variance = x @ ranks, (x @ x) * np.einsum("ij,ij->j", ranks, ranks) / (len(x) - 1)
+    corrected = np.sign(score) * np.maximum(np.abs(score) - (0.5 if two_arms else 0), 0)
+    return ratio(corrected, np.sqrt(variance))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
     # Rounding keeps values tied that differ only by the error of averaging.
-    by_feature = values.T.round(11, out=np.empty(values.shape[::-1]))
-    return _tied_sums(
-        np.sort(by_feature, axis=1), np.sort(by_feature.compress(case, axis=1), axis=1)
-    )
-
-
-@numba.njit(cache=True, nogil=True)
-def _tied_sums(everyone: np.ndarray, cases: np.ndarray) -> np.ndarray:
-    """Walks both sorted lists together, since sorting values is far quicker than ranking them."""
-    sums, n = np.zeros((2, len(everyone))), everyone.shape[1]
-    for feature in range(len(everyone)):
-        start = seen = 0
-        for end in range(1, n + 1):
-            if end == n or everyone[feature, end] != everyone[feature, start]:
-                centred, before = (start + end - n) / 2, seen
-                while seen < cases.shape[1] and cases[feature, seen] == everyone[feature, start]:
-                    seen += 1
-                sums[0, feature] += (seen - before) * centred
-                sums[1, feature] += (end - start) * centred**2
-                start = end
-    return sums
+    return stats.rankdata(values.T.round(11), axis=1).T

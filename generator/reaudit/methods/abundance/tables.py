@@ -5,71 +5,78 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from reaudit.data.dataset import Dataset
-from reaudit.methods.abundance.cells import Slot
-from reaudit.methods.abundance.estimators import COLUMNS
-from reaudit.methods.stats.inference import q_values
+from reaudit.methods.abundance.comparison import Comparison
+from reaudit.methods.abundance.decisions import PARTS
+from reaudit.methods.abundance.estimators import Columns
+from reaudit.methods.design.design import Design
+from reaudit.methods.stats.family import TestFamily, counts
+from reaudit.methods.stats.inference import simes
+
+_COVARIATES = "the covariates determine the arm"
 
 
-def feature_table(columns: np.ndarray, index: pd.Index, alpha: float) -> pd.DataFrame:
-    """One row per test, with q-values over all of them and a call."""
-    table = pd.DataFrame(columns.reshape(len(columns), -1).T, index, list(COLUMNS[: len(columns)]))
-    table.insert(4, "q", q_values(table["p"].to_numpy()))
-    equivalent = np.zeros(len(table), bool)
-    if "p_equivalence" in table:
-        table["q_equivalence"] = q_values(table.pop("p_equivalence").to_numpy())
-        equivalent = table["q_equivalence"] < alpha
-    significant = table["q"] < alpha
-    calls = np.select(
-        [significant & (table["effect"] > 0), significant, equivalent],
-        ["up", "down", "equivalent"],
-        "undecided",
-    )
-    table.insert(5, "call", pd.Series(calls, index).where(table["p"].notna()))
-    return table
+def family_of(columns: Columns, index: pd.Index, alpha: float, smallest_p: float = 0) -> TestFamily:
+    """One row per test. Of two parts, `part` names that which carries a significant test."""
+    tests = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+    family = TestFamily(tests, alpha, smallest_p)
+    if "p_presence" in columns:
+        presence, abundance = (
+            ((columns[f"p_{part}"] < 0.05) & (columns[part] * columns["effect"] > 0)).ravel()
+            for part in PARTS
+        )
+        part = np.where(presence == abundance, "both", np.where(presence, *PARTS))
+        table = family.table
+        carrying = pd.Series(part, index, dtype="str").where(table["q"].to_numpy() < alpha)
+        table.insert(table.columns.get_loc("call") + 1, "part", carrying)
+    return family
 
 
-def counts(features: pd.DataFrame) -> dict[str, int | None]:
-    """Tests and discoveries. Where nothing was tested, the discoveries are missing, not zero."""
-    tests, calls = int(features["p"].notna().sum()), features["call"].value_counts()
-    up, down, equivalent = (int(calls.get(call, 0)) for call in ("up", "down", "equivalent"))
-    found = {"n_significant": up + down, "n_up": up, "n_down": down, "n_equivalent": equivalent}
-    return {"n_tests": tests, **(found if tests else dict.fromkeys(found))}
+def overall(columns: Columns) -> Columns:
+    """Groups × features. Of several levels: whether any differs from the reference, or none does."""
+    if columns["p"].shape[1] == 1:
+        return {name: values[:, 0] for name, values in columns.items()}
+    found = {"p": simes(columns["p"].swapaxes(0, 1))}
+    if "p_equivalence" in columns:
+        found["p_equivalence"] = columns["p_equivalence"].max(axis=1)
+    return found
 
 
 def design_table(
-    slots: Mapping[str, Sequence[Slot]], groups: pd.Index, studies: pd.Index
+    comparison: Comparison, designs: Mapping[str, Sequence[Design]], groups: pd.Index
 ) -> pd.DataFrame:
-    """Subjects per set of labels, group, study and arm, with why a cell was left out."""
-    rows = [
-        (
-            labels,
-            groups[slot.group],
-            studies[slot.study],
-            int(slot.design.case.sum()),
-            int((~slot.design.case).sum()),
-            slot.n_samples,
-            not slot.excluded,
-            slot.excluded,
-        )
-        for labels, some in slots.items()
-        for slot in some
-    ]
+    """Subjects per set of labels, group and study, with why a study was left out.
+
+    With several levels, the reference counts as the controls and the rest as the cases.
+    """
+    rows = []
+    for labels, of_groups in designs.items():
+        for group, design in zip(groups, of_groups, strict=True):
+            if not len(design.rows):
+                continue
+            assert design.outcome is not None
+            case = design.outcome.values > 0
+            estimable = any(
+                own.used.any() and own.model.estimable for own in design.contrasts().values()
+            )
+            for study, why in comparison.unusable(design).items():
+                own, why = design.study == study, why or (None if estimable else _COVARIATES)
+                sizes = [len(np.unique(design.subject[own & arm])) for arm in (case, ~case, own)]
+                rows.append(
+                    (labels, group, design.studies[study], *sizes, int(own.sum()), not why, why)
+                )
     index = ["strata", "group", "study"]
-    columns = [*index, "n_cases", "n_controls", "n_samples", "used", "left_out"]
-    return pd.DataFrame(rows, columns=columns).astype({"used": bool}).set_index(index)
-
-
-def arm_sizes(data: Dataset, cases: pd.Series) -> pd.DataFrame:
-    """Samples and subjects per study and arm."""
-    arm = cases.map({True: "case", False: "control"})
-    cells = data.subjects.groupby([data.studies.rename("study"), arm.rename("arm")])
-    return cells.agg(n_samples="size", n_subjects="nunique")
+    columns = [*index, "n_cases", "n_controls", "n_subjects", "n_samples", "used", "left_out"]
+    table = pd.DataFrame(rows, columns=columns).astype({"used": bool}).set_index(index)
+    return table.drop(columns=["n_cases", "n_controls"]) if comparison.levels == [""] else table
 
 
 def why_untestable(design: pd.DataFrame, min_subjects: int) -> str:
-    """Explain a design table in which no cell could be used."""
+    """Explain a design table from which nothing could be tested."""
     inside = " inside a group" if "group" in design.index.names else ""
+    if (design["left_out"] == _COVARIATES).any():
+        return "The covariates determine the arm, so the effect cannot be told from theirs."
+    if "n_cases" not in design:
+        return f"No study has enough subjects with different values of the outcome{inside}."
     studies = design.groupby("study")[["n_cases", "n_controls"]].sum()
     if not (studies.min(axis=1) > 0).any():
         return (
@@ -83,9 +90,7 @@ def why_untestable(design: pd.DataFrame, min_subjects: int) -> str:
             f"{best['n_cases']} cases and {best['n_controls']} controls. "
             "Add subjects, or lower `min_subjects`."
         )
-    if (design["left_out"] == "the covariates determine the arm").any():
-        return "The covariates determine the arm, so the effect cannot be told from theirs."
-    return "No group keeps enough subjects in both arms under both sets of labels."
+    return f"There are too few independent subjects in both arms{inside} for any test."
 
 
 def group_counts(features: pd.DataFrame) -> pd.DataFrame:

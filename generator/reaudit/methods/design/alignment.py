@@ -49,21 +49,36 @@ def align(
     return data.keep(data.studies.notna(), "no study")
 
 
-def with_abundances(data: Dataset) -> Dataset:
-    """Keep the samples that hold a complete, non-empty profile of non-negative values."""
-    if text := [name for name, dtype in data.table.dtypes.items() if dtype.kind not in "fiub"]:
+def lacking_abundances(data: Dataset) -> dict[str, np.ndarray]:
+    """By reason, the samples with no complete, non-empty profile. Values must not be negative."""
+    if any(dtype.kind not in "fiub" for dtype in set(data.table.dtypes)):
+        text = [name for name, dtype in data.table.dtypes.items() if dtype.kind not in "fiub"]
         raise InputError(f"abundances must be numbers, but these columns are not: {listed(text)}")
     if data.table.shape[1] < 2:
         raise InputError(f"the table needs at least 2 features, but has {data.table.shape[1]}")
-    values = data.table.to_numpy(dtype=float)
-    if (wrong := ((values < 0) | np.isinf(values)).any(axis=0)).any():
+    values = numeric_values(data.table)
+    totals = values.sum(axis=1, dtype=float)
+    suspect = np.fmin.reduce(values, axis=None, initial=0) < 0 or not np.isfinite(totals).all()
+    if suspect and (wrong := ((values < 0) | np.isinf(values)).any(axis=0)).any():
         raise InputError(
             "abundances must be counts or proportions, but these features have negative or "
             f"infinite values: {listed(data.table.columns[wrong])}"
         )
-    totals = values.sum(axis=1)
-    complete = ~np.isnan(totals)
-    return data.keep(complete, "blank abundances").keep(totals[complete] > 0, "empty profile")
+    return {"blank abundances": np.isnan(totals), "empty profile": totals == 0}
+
+
+def with_abundances(data: Dataset) -> Dataset:
+    """Without the samples of `lacking_abundances`."""
+    kept = np.ones(len(data.table), bool)
+    for reason, lacking in lacking_abundances(data).items():
+        data, kept = data.keep(~lacking[kept], reason), kept & ~lacking
+    return data
+
+
+def numeric_values(table: pd.DataFrame) -> np.ndarray:
+    """A table's numbers, with no copy where its columns have one plain type."""
+    values = table.to_numpy()
+    return values if values.dtype.kind in "fiub" else table.to_numpy(float, na_value=np.nan)
 
 
 def _require_match(samples: pd.Index, described: pd.Index) -> None:

@@ -136,6 +136,15 @@ class Design:
         )
 
     @property
+    def exposures(self) -> np.ndarray:
+        """Samples × contrasts: how many times each contrast's effect is in each sample."""
+        assert self.outcome is not None
+        columns = self.outcome.model_columns
+        if not self.outcome.levels:
+            columns = columns - columns.mean()
+        return columns if self.phase is None else columns * self.phase[:, None]
+
+    @property
     def unit_covariates(self) -> np.ndarray:
         return self.averages() @ self.covariates / (1 if self.phase is None else 2)
 
@@ -166,6 +175,10 @@ class Design:
             covariates=self.covariates[rows],
             phase=None if self.phase is None else self.phase[rows],
         )
+
+    def places(self, part: "Design") -> np.ndarray:
+        """Where the samples of a design taken from this one are among its own."""
+        return np.searchsorted(self.rows, part.rows)
 
     def permutations(self, draws: int, seed: int | np.random.Generator = 0) -> Permutations:
         """Orders of the units under which the outcome, or with none the units' data, is shuffled."""

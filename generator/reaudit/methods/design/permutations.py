@@ -50,7 +50,7 @@ class Permutations:
             return
         rng = np.random.default_rng(self.seed)
         for done in range(0, self.draws, size):
-            yield self._drawn(min(size, self.draws - done), rng)
+            yield self.drawn(min(size, self.draws - done), rng)
 
     def p_value(self, hits: np.ndarray | int) -> np.ndarray:
         """From the number of orders whose statistic is at least as extreme as the observed one.
@@ -60,7 +60,9 @@ class Permutations:
         extra = 0 if self.exact else 1
         return (np.maximum(hits, 1 - extra) + extra) / (len(self) + extra)
 
-    def _drawn(self, count: int, rng: np.random.Generator) -> np.ndarray:
+    def drawn(self, count: int, rng: np.random.Generator | None = None) -> np.ndarray:
+        """Random orders, as count × units, however few the distinct ones are."""
+        rng = rng or np.random.default_rng(self.seed)
         orders = np.tile(np.arange(len(self.stratum)), (count, 1))
         sizes = np.bincount(self.stratum)[self.stratum]
         for size in np.unique(sizes[sizes > 1]):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reaudit.errors import InputError
 from reaudit.methods.abundance.differential import DifferentialAbundance
-from reaudit.methods.abundance.strata import Designs, refit_without
+from reaudit.methods.abundance.strata import InsideGroups, refit_without
 from reaudit.methods.diagnostics import refits
 from reaudit.methods.stats.inference import ratio
 
@@ -61,7 +61,7 @@ def held_out_features(
     Args:
         of: A differential abundance result with `within` ecotypes.
         splits: Random halves.
-        top: The length of a top list, ranked by |effect| / standard error.
+        top: The length of a top list, ranked by distance from no effect in standard errors.
         seed: Seeds the halves and the refits.
     """
     grouping, m = refits.groups_of(of), len(of.comparison.features)
@@ -70,12 +70,12 @@ def held_out_features(
         raise InputError(f"`splits` must be at least 1, not {splits}", key=("splits",))
     seeds = refits.new_seeds(seed, splits)
     halves = [np.sort(np.random.default_rng(s).permutation(m)[: m // 2]) for s in seeds]
-    both = refits.both_tests(of, grouping)
+    both = refits.both_tests(of)
     codes, failures = refits.attempts(
         partial(_refits, both[0]), list(zip(halves, seeds, strict=True)), "half splits"
     )
     done = {split + 1: (halves[split], *pair) for split, pair in enumerate(codes) if pair}
-    sound, naive = (_compare(designs, done, top) for designs in both)
+    sound, naive = (_compare(inside, done, top) for inside in both)
     return HeldOutFeatures(
         **vars(sound),
         naive=naive,
@@ -89,24 +89,22 @@ def held_out_features(
     )
 
 
-def _refits(designs: Designs, job: tuple[np.ndarray, int]) -> tuple[np.ndarray, np.ndarray]:
+def _refits(inside: InsideGroups, job: tuple[np.ndarray, int]) -> tuple[np.ndarray, np.ndarray]:
     half, seed = job
-    refit = refit_without(designs.comparison, designs.grouping, half, seed)
-    return refit, refits.control_refit(designs.grouping, seed)
+    refit = refit_without(inside.comparison, inside.grouping, half, seed)
+    return refit, refits.control_refit(inside.grouping, seed)
 
 
 def _compare(
-    designs: Designs, done: Mapping[int, tuple[np.ndarray, np.ndarray, np.ndarray]], top: int
+    inside: InsideGroups, done: Mapping[int, tuple[np.ndarray, np.ndarray, np.ndarray]], top: int
 ) -> HeldOutLists:
-    names, features = designs.grouping.names, designs.comparison.features
-    original = refits.strengths(designs, designs.grouping.codes)
+    names, features = inside.grouping.names, inside.comparison.features
+    original = refits.strengths(inside, inside.grouping.codes)
     listed = refits.top_lists(original, top)
     held, persisted = np.zeros((2, *listed.shape))
     scores = np.full((len(names), len(done), len(_SCORES)), np.nan)
     for split, (half, *pair) in enumerate(done.values()):
-        refit, control = (
-            refits.top_lists(refits.strengths(designs, c)[:, half], top) for c in pair
-        )
+        refit, control = (refits.top_lists(refits.strengths(inside, c)[:, half], top) for c in pair)
         part, like = listed[:, half], refits.top_lists(original[:, half], top)
         for group in np.flatnonzero(like.any(axis=1) & refit.any(axis=1)):
             unless_lost = 1 if control[group].any() else np.nan

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 
 from reaudit.errors import InputError
 from reaudit.methods.abundance.differential import DifferentialAbundance
-from reaudit.methods.abundance.estimators import EFFECT, P
-from reaudit.methods.abundance.strata import Designs, refit_without
+from reaudit.methods.abundance.strata import InsideGroups, Tested, refit_without
 from reaudit.methods.diagnostics import refits
+
+EFFECT, P = range(2)
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,13 @@ def leave_one_feature_out(
         controls: Refits that leave nothing out, to show what a new seed alone changes.
         seed: Seeds the refits.
     """
-    grouping, m = refits.groups_of(of), len(of.comparison.features)
+    refits.groups_of(of)
+    m = len(of.comparison.features)
     if controls < 1:
         raise InputError(f"`controls` must be at least 1, not {controls}", key=("controls",))
-    both = refits.both_tests(of, grouping)
-    originals = [designs.as_given.columns for designs in both]
-    alpha = of.comparison.settings.alpha
-    cuts = [refits.cutoff_draws(c[P], alpha) for c in originals]
-    tests = [replace(designs, draws=draws) for designs, (_, draws) in zip(both, cuts, strict=True)]
+    tests = refits.both_tests(of)
+    originals = [_effects_and_p(inside.as_given) for inside in tests]
+    cuts = [refits.cutoff(original[P], of.comparison.settings.alpha) for original in originals]
     seeds = refits.new_seeds(seed, m + controls)
     left, failures = refits.attempts(
         partial(_retest, tests), list(enumerate(seeds[:m])), "features left out"
@@ -81,7 +81,7 @@ def leave_one_feature_out(
             originals[i],
             refitted[i],
             [found[0][i] for found in same if found],
-            cuts[i][0],
+            cuts[i],
         )
         for i in range(2)
     )
@@ -94,21 +94,25 @@ def leave_one_feature_out(
     )
 
 
-def _retest(tests: Sequence[Designs], job: tuple[int | None, int]) -> tuple[np.ndarray, float]:
+def _retest(tests: Sequence[InsideGroups], job: tuple[int | None, int]) -> tuple[np.ndarray, float]:
     """Refit without one feature and test it; or, for a control, refit whole and test all."""
     feature, seed = job
     comparison, grouping = tests[0].comparison, tests[0].grouping
     if feature is None:
         codes = refits.control_refit(grouping, seed)
-        tested = [designs.inside(codes) for designs in tests]
+        tested = [inside.retested(codes) for inside in tests]
     else:
         codes = refit_without(comparison, grouping, np.array([feature]), seed)
-        tested = [designs.inside(codes, features=np.array([feature])) for designs in tests]
-    return np.array([one.columns for one in tested]), tested[0].refit_ari
+        tested = [inside.retested(codes, np.array([feature])) for inside in tests]
+    return np.array([_effects_and_p(one) for one in tested]), tested[0].refit_ari
+
+
+def _effects_and_p(tested: Tested) -> np.ndarray:
+    return np.array([tested.columns[name][:, 0] for name in ("effect", "p")])
 
 
 def _changes(
-    designs: Designs,
+    inside: InsideGroups,
     original: np.ndarray,
     refit: np.ndarray,
     controls: Sequence[np.ndarray],
@@ -147,7 +151,7 @@ def _changes(
                 np.where(np.isnan(stacked), np.nan, stacked <= cutoff), axis=0
             ).ravel(),
         },
-        pd.MultiIndex.from_product([designs.grouping.names, designs.comparison.features]),
+        pd.MultiIndex.from_product([inside.grouping.names, inside.comparison.features]),
     )
     table["outcome"] = table["outcome"].where(table["p"].notna())
     changed, flipped = rates(refit)

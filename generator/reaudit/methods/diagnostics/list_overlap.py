@@ -10,7 +10,8 @@ import pandas as pd
 
 from reaudit.errors import InputError
 from reaudit.methods.abundance.differential import DifferentialAbundance
-from reaudit.methods.abundance.strata import Designs
+from reaudit.methods.abundance.strata import InsideGroups
+from reaudit.methods.design.design import Design
 from reaudit.methods.diagnostics import refits
 from reaudit.methods.repeats import repeat
 from reaudit.methods.stats.inference import draws_needed, permutation_p, q_values
@@ -42,7 +43,7 @@ def overlap_null(
 
     Args:
         of: A differential abundance result with `within`.
-        top: The length of a top list, ranked by |effect| / standard error.
+        top: The length of a top list, ranked by distance from no effect in standard errors.
         permutations: The draws; never under 2 × pairs / alpha.
         seed: Seeds the permutations and the control refit.
     """
@@ -50,11 +51,12 @@ def overlap_null(
     refits.require_top(top, len(of.comparison.features))
     if len(grouping.names) < 2:
         raise InputError("`of` has one group, so there are no lists to compare", key=("of",))
-    both = refits.both_tests(of, grouping)
+    both = refits.both_tests(of)
     index = pd.MultiIndex.from_tuples(combinations(grouping.names, 2), names=["group", "other"])
     draws = max(permutations, draws_needed(len(index), of.comparison.settings.alpha))
     control_seed, *seeds = refits.new_seeds(seed, draws + 1)
-    nulls = np.array(repeat(partial(_permuted, both, top), seeds, "permutations"))
+    subjects = refits.exchangeable(grouping, of.comparison.design.source, of)
+    nulls = np.array(repeat(partial(_permuted, both, subjects, top), seeds, "permutations"))
     observed = _overlaps(both, top, grouping.codes)
     refit, failures = refits.attempts(
         partial(refits.control_refit, grouping),
@@ -70,31 +72,17 @@ def overlap_null(
     return OverlapNull(sound, naive, failures)
 
 
-def _overlaps(tests: Sequence[Designs], top: int, codes: np.ndarray) -> np.ndarray:
+def _overlaps(tests: Sequence[InsideGroups], top: int, codes: np.ndarray) -> np.ndarray:
     """Tests × pairs of groups."""
-    lists = np.array([refits.top_lists(refits.strengths(designs, codes), top) for designs in tests])
+    lists = np.array([refits.top_lists(refits.strengths(inside, codes), top) for inside in tests])
     first, second = (lists[:, side] for side in np.triu_indices(lists.shape[1], 1))
     return np.where(first.any(axis=-1) & second.any(axis=-1), refits.jaccard(first, second), np.nan)
 
 
-def _permuted(tests: Sequence[Designs], top: int, seed: int) -> np.ndarray:
+def _permuted(tests: Sequence[InsideGroups], subjects: Design, top: int, seed: int) -> np.ndarray:
     """Each subject takes another's labels, in turn, so that those who move between groups still do."""
-    comparison, grouping = tests[0].comparison, tests[0].grouping
-    rows = grouping.labels.index.get_indexer(comparison.samples)
-    by_subject = np.argsort(comparison.subject, kind="stable")
-    _, start, count = np.unique(
-        comparison.subject[by_subject], return_index=True, return_counts=True
-    )
-    stratum = (2 * comparison.study + comparison.case)[by_subject[start]]
-    donor = np.empty(len(start), int)
-    donor[np.argsort(stratum, kind="stable")] = np.lexsort(
-        (np.random.default_rng(seed).random(len(start)), stratum)
-    )
-    owner = comparison.subject[by_subject]
-    source = start[donor[owner]] + (np.arange(len(owner)) - start[owner]) % count[donor[owner]]
-    codes = grouping.codes.copy()
-    codes[rows[by_subject]] = grouping.codes[rows[by_subject[source]]]
-    return _overlaps(tests, top, codes)
+    order = subjects.permutations(1, seed).drawn(1)[0]
+    return _overlaps(tests, top, tests[0].grouping.codes[subjects.donors(order)])
 
 
 def _table(

@@ -6,13 +6,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
-from reaudit.errors import AnalysisError, InputError
-from reaudit.methods.abundance.cells import pool
+from reaudit.data.dataset import Dataset
+from reaudit.errors import AnalysisError, InputError, under
 from reaudit.methods.abundance.differential import DifferentialAbundance
-from reaudit.methods.abundance.strata import Designs
+from reaudit.methods.abundance.strata import InsideGroups
 from reaudit.methods.clustering.grouping import Grouping
+from reaudit.methods.design.design import Design
+from reaudit.methods.design.units import codes as combined_codes
+from reaudit.methods.design.units import varies
 from reaudit.methods.repeats import repeat
 from reaudit.methods.stats.inference import q_values, ratio
 
@@ -47,15 +51,54 @@ def new_seeds(seed: int, count: int) -> list[int]:
 
 
 def groups_of(of: DifferentialAbundance, *, refitted: bool = True) -> Grouping:
+    require_one_effect(of)
     if of.grouping is None or (refitted and of.grouping.clustering is None):
         needed = "ecotypes, which can be refitted" if refitted else "groups"
         raise InputError(f"`of` must be a test with `within` {needed}", key=("of",))
     return of.grouping
 
 
-def both_tests(of: DifferentialAbundance, grouping: Grouping) -> tuple[Designs, Designs]:
+def require_one_effect(of: DifferentialAbundance) -> None:
+    with under("of"):
+        of.comparison.design.refuse("this check", "categorical")
+
+
+def both_tests(of: DifferentialAbundance) -> tuple[InsideGroups, InsideGroups]:
     """The sound test and common practice, each inside the groups."""
-    return Designs(of.comparison, grouping), Designs(of.naive.comparison, grouping)
+    return InsideGroups(of.comparison, of.inside.grouping), of.naive.inside
+
+
+def exchangeable(grouping: Grouping, data: Dataset, test: DifferentialAbundance | None) -> Design:
+    """A design of all grouped samples, whose subjects or blocks trade places within study and arm.
+
+    A sample that `data` does not describe is a subject of its own.
+    """
+    samples = grouping.labels.index
+    subject, block = (
+        pd.factorize(own.reindex(samples).fillna(samples.to_series()).astype(str), sort=True)[0]
+        for own in (data.subjects, data.blocks)
+    )
+    block = block[np.unique(subject, return_index=True)[1]][subject]
+    study = pd.factorize(data.studies.reindex(samples), sort=True)[0]
+    arm = np.full(len(samples), -1)
+    if test and (outcome := test.comparison.design.outcome):
+        compared = samples.get_indexer(test.comparison.samples)
+        of_block = np.full(block.max() + 1, -1)
+        of_block[block[compared]] = np.where(
+            varies(outcome.arms, block[compared]), -2, outcome.arms
+        )
+        arm = of_block[block]
+    stratum = combined_codes(study, arm)[np.unique(block, return_index=True)[1]]
+    return Design(
+        source=Dataset(grouping.labels.to_frame(), grouping.labels.to_frame()),
+        rows=np.arange(len(samples)),
+        subject=subject,
+        block=block,
+        study=stratum[combined_codes(block)],
+        studies=pd.RangeIndex(stratum.max() + 1),
+        outcome=None,
+        covariates=np.empty((len(samples), 0)),
+    )
 
 
 def control_refit(grouping: Grouping, seed: int) -> np.ndarray:
@@ -63,14 +106,12 @@ def control_refit(grouping: Grouping, seed: int) -> np.ndarray:
     return grouping.refit(grouping.values, seed=seed)
 
 
-def strengths(designs: Designs, codes: np.ndarray) -> np.ndarray:
-    """Groups × features of |effect| / se, which ranks features without a permutation p's ties."""
-    comparison = designs.comparison
-    slots = [slot for slot in designs.slots(codes) if not slot.excluded]
-    found = np.full((len(designs.grouping.names), len(comparison.features)), np.nan)
-    for group in {slot.group for slot in slots}:
-        pooled = pool(comparison.cells(slots, group))
-        found[group] = ratio(np.abs(pooled.effect), pooled.se, otherwise=0)
+def strengths(inside: InsideGroups, codes: np.ndarray) -> np.ndarray:
+    """Groups × features of each effect's distance from none, in standard errors."""
+    features = np.arange(len(inside.comparison.features))
+    found = np.full((len(inside.grouping.names), len(features)), np.nan)
+    for (group, _), estimator in inside.estimators(inside.designs(codes), inside.declared_scale):
+        found[group] = estimator.strengths(features)
     return found
 
 
@@ -105,9 +146,7 @@ def mean_known(values: Any, axis: int | None = None) -> np.ndarray:
     return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
 
 
-def cutoff_draws(p: np.ndarray, alpha: float) -> tuple[float, int]:
-    """The p-value at which an analysis's correction cut, and enough permutations to judge by it."""
-    cutoff = (
-        alpha * max(int((q_values(p.ravel()) < alpha).sum()), 1) / max(int((~np.isnan(p)).sum()), 1)
-    )
-    return cutoff, max(999, int(4 / cutoff))
+def cutoff(p: np.ndarray, alpha: float) -> float:
+    """The p-value at which an analysis's correction cut."""
+    found, tested = int((q_values(p.ravel()) < alpha).sum()), int((~np.isnan(p)).sum())
+    return alpha * max(found, 1) / max(tested, 1)

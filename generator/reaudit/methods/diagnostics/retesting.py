@@ -1,7 +1,7 @@
 """Replication: carry groups and effects over to another dataset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,13 @@ import pandas as pd
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods.abundance.differential import DifferentialAbundance, differential_abundance
-from reaudit.methods.abundance.strata import Designs
 from reaudit.methods.clustering.grouping import Grouping
 from reaudit.methods.clustering.projection import Projection, project
 from reaudit.methods.clustering.typology import Ecotypes
 from reaudit.methods.design.alignment import Columns
+from reaudit.methods.diagnostics.refits import require_one_effect
 from reaudit.methods.repeats import single_threaded
-from reaudit.methods.stats.inference import permutation_p, q_values, shuffled
+from reaudit.methods.stats.inference import permutation_p, q_values
 from reaudit.readers.names import match_features
 
 _DRAWS = 999
@@ -65,8 +65,14 @@ def replication(
     *,
     case: Selector | None = None,
     control: Selector | None = None,
+    outcome: str | None = None,
+    reference: str | None = None,
+    change: Mapping[str, Selector] | None = None,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
+    categorical: Columns = None,
+    numeric: Columns = None,
     within: str | None = None,
     covariates: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
@@ -81,8 +87,14 @@ def replication(
         metadata: One row per new sample.
         case: Selects the new cases.
         control: Selects the new controls.
+        outcome: In their place, a column of numbers or of two levels.
+        reference: Its base level.
+        change: The selectors `from` and `to`, where `of` compared changes.
         subject: The metadata columns that say who was sampled.
         study: The metadata columns that name the cohort.
+        block: The metadata columns that name the cage, family, litter or plate.
+        categorical: Columns that are factors, though they look like numbers.
+        numeric: Columns of few whole numbers that are slopes.
         within: The new metadata's column of groups, where `of` was tested inside a column's.
         covariates: The new metadata's columns to adjust for.
         aliases: Names that mean the same feature.
@@ -97,8 +109,12 @@ def replication(
         groups = GroupsReplicated(projection, new.agreement(fresh.labels))
     if not isinstance(of, DifferentialAbundance):
         return Replication(groups, None)
-    if metadata is None or case is None or control is None:
-        raise InputError("retesting needs `metadata`, `case` and `control`")
+    if metadata is None:
+        raise InputError("retesting needs `metadata`")
+    require_one_effect(of)
+    discovered = of.comparison.design.outcome
+    if outcome is not None and reference is None and discovered and discovered.levels:
+        reference = discovered.levels[0]
     if bool(within) != bool(grouping and not groups):
         raise InputError(
             "`within` is needed if, and only if, `of` has groups from a column", key=("within",)
@@ -108,20 +124,24 @@ def replication(
         raise AnalysisError(
             "no feature name matches the discovery's; give `aliases` for those that differ"
         )
-    settings = {
-        name: value for name, value in vars(of.comparison.settings).items() if name != "naive"
-    }
     test = differential_abundance(
         table.rename(columns=names),
         metadata,
         case=case,
         control=control,
+        outcome=outcome,
+        reference=reference,
+        change=change,
         subject=subject,
+        block=block,
+        categorical=categorical,
+        numeric=numeric,
         study=study,
         within=groups.projection.grouping if groups else within,
         covariates=covariates,
-        **settings,
+        **vars(of.comparison.settings),
     )
+    require_one_effect(test)
     return Replication(groups, _effects(of, test, len(names)))
 
 
@@ -145,28 +165,15 @@ def _effects(
 
 
 def _shuffled_agreement(test: DifferentialAbundance, found: pd.Series) -> np.ndarray:
-    """The share of signs that agree, in each shuffle of subjects' arms within study."""
-    comparison = test.comparison
-    grouping = test.grouping or Grouping(pd.Series("all", comparison.samples))
-    slots = [
-        slot for slot in Designs(comparison, grouping).slots(grouping.codes) if not slot.excluded
-    ]
-    people = (
-        pd.DataFrame({"study": comparison.study, "case": comparison.case})
-        .groupby(comparison.subject)
-        .first()
-    )
-    rng = np.random.default_rng(comparison.settings.seed)
-    arms = shuffled(people["case"].to_numpy(float), people["study"].to_numpy(), _DRAWS, rng)
-    columns = comparison.features.get_indexer(found.index.get_level_values("feature"))
-    groups = (
-        grouping.names.get_indexer(found.index.get_level_values(0))
-        if test.grouping
-        else 0 * columns
-    )
-    effects = np.zeros((_DRAWS, len(found)))
-    for slot in slots:
-        own = groups == slot.group
-        cell = replace(slot.design, values=slot.average @ comparison.scaled[:, columns[own]])
-        effects[:, own] += arms[:, cell.subjects] @ cell.adjusted
-    return (effects * found.to_numpy() > 0).mean(axis=1)
+    """The share of signs that agree, in each shuffle of the outcome."""
+    inside, rng = test.inside, np.random.default_rng(test.comparison.settings.seed)
+    features = test.comparison.features.get_indexer(found.index.get_level_values("feature"))
+    groups = np.zeros(len(found), int)
+    if test.grouping:
+        groups = test.grouping.names.get_indexer(found.index.get_level_values(0))
+    signs = np.zeros((_DRAWS, len(found)))
+    designs = next(iter(test.tested.designs.values()))
+    for (group, _), estimator in inside.estimators(designs, inside.declared_scale):
+        if (own := groups == group).any():
+            signs[:, own] = estimator.shuffled_signs(features[own], _DRAWS, rng)
+    return (signs * found.to_numpy() > 0).mean(axis=1)

@@ -39,6 +39,8 @@ def draws_needed(tests: int, alpha: float) -> int:
 
 def two_sided_p(statistic: np.ndarray, df: np.ndarray | float = np.inf) -> np.ndarray:
     """The p-value of a t statistic, or of a z statistic when `df` is infinite."""
+    if np.ndim(df) == 0 and df == np.inf:
+        return 2 * special.ndtr(-np.abs(statistic))
     return 2 * special.stdtr(df, -np.abs(statistic))
 
 
@@ -61,3 +63,14 @@ def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.
     """`top / bottom` where the bottom is positive."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, out=np.full(top.shape, otherwise, float), where=bottom > 0)
+
+
+def normal_deviate(statistic: np.ndarray, df: np.ndarray | float) -> np.ndarray:
+    """The z that has the same tail as a t statistic."""
+    return -np.sign(statistic) * special.ndtri(np.maximum(two_sided_p(statistic, df) / 2, 1e-300))
+
+
+def simes(p: np.ndarray) -> np.ndarray:
+    """Simes's (1986) p-value that none of the tests along the first axis has an effect."""
+    count, ranks = (~np.isnan(p)).sum(axis=0), np.arange(1, len(p) + 1)
+    return np.fmin.reduce((np.sort(p, axis=0).T / ranks).T * count, axis=0)

@@ -10,6 +10,7 @@ from reaudit.methods.stats import kernels
 from reaudit.methods.stats.inference import equivalence_p, interval, ratio, two_sided_p
 
 _ATOMS_PER_SD = 4
+_NORMAL_QUANTILES = special.ndtri((np.arange(8191) + 0.5) / 8191)
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,16 @@ class Model:
         return self._analysed(values, weights, step, studentised)[1]
 
     def fit_and_test(
-        self, values: np.ndarray, weights: np.ndarray | None = None
+        self, values: np.ndarray, weights: np.ndarray | None = None, *, ranked: bool = False
     ) -> tuple[Fit, Scores]:
-        """`fit` and a studentised `test` of the same values, in one pass."""
-        return self._analysed(values, weights, 0, True)
+        """`fit` and a studentised `test` in one pass; if `ranked`, of the residuals' normal scores."""
+        return self._analysed(values, weights, 0, studentised=True, ranked=ranked)
+
+    def influence(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Features × units: each effect, less that without the unit."""
+        found = np.zeros(np.atleast_2d(values.T).shape)
+        self._analysed(values, weights, np.nan, influence=found)
+        return found
 
     def take(self, units: np.ndarray) -> "Model":
         return replace(
@@ -116,8 +123,24 @@ class Model:
         left = (self.residual_exposure**2).sum()
         return bool(left > 1e-9 * (self._centred(self.exposure) ** 2).sum())
 
+    @property
+    def df(self) -> int:
+        """The residual degrees of freedom of a feature that every unit has."""
+        informative = np.isin(
+            self.stratum, self.stratum[np.abs(self._centred(self.exposure)) > 1e-12]
+        )
+        covariates = self._centred(self._covariates.T)
+        rank = np.linalg.matrix_rank(covariates[informative]) if covariates.size else 0
+        return int(informative.sum() - len(np.unique(self.stratum[informative])) - rank - 1)
+
     def _analysed(
-        self, values: np.ndarray, weights: np.ndarray | None, step: float, studentised: bool = False
+        self,
+        values: np.ndarray,
+        weights: np.ndarray | None,
+        step: float,
+        studentised: bool = False,
+        ranked: bool = False,
+        influence: np.ndarray | None = None,
     ) -> tuple[Fit, Scores]:
         def by_feature(array: np.ndarray) -> np.ndarray:
             return np.require(np.atleast_2d(array.T), float, ["C", "W"])
@@ -132,6 +155,8 @@ class Model:
             self.serial,
             float(step),
             studentised,
+            _NORMAL_QUANTILES if ranked else np.empty(0),
+            np.empty((0, 0)) if influence is None else influence,
         )
         fitted = Fit(*fit)
         if self.serial:

@@ -39,101 +39,132 @@ def tail_probability(
     `rank` counts the covariates that were fitted, and `excess` is a factor on the variance.
     """
     n, binary = starts[n_strata], not atoms.size
-    by_unit = by_stratum = approximated = log_count = 0.0
+    by_unit = log_count = 0.0
     for s in range(n_strata):
-        size, cases, squares, weighted = starts[s + 1] - starts[s], 0.0, 0.0, 0.0
+        size, cases = starts[s + 1] - starts[s], 0.0
         for i in range(starts[s], starts[s + 1]):
             cases += arm[i]
-            squares += y[i] * y[i]
-            weighted += variance[i] * y[i] * y[i]
-        own, shuffled = (
-            weighted * size / (size - 1),
-            squares * cases * (1 - cases / size) / (size - 1),
-        )
-        by_unit += own
-        by_stratum += shuffled
-        approximated += shuffled if binary and size <= _SMALL_STRATUM else own
+            by_unit += variance[i] * y[i] * y[i] * size / (size - 1)
         log_count += math.lgamma(size + 1.0)
         if binary:
             log_count -= math.lgamma(cases + 1) + math.lgamma(size - cases + 1)
     # Fitting the covariates takes from both the exposure and y, but the score loses it only once.
-    target = by_unit * (n - n_strata) / max(n - n_strata - rank, 1)
+    spread = math.sqrt(by_unit * (n - n_strata) / max(n - n_strata - rank, 1))
     side, distance = (1.0 if score > 0 else -1.0), abs(score)
-    z = max(distance - step / 2, 0.0) / math.sqrt(target * excess)
+    z = max(distance - step / 2, 0.0) / (spread * math.sqrt(excess))
     few = binary and log_count < math.log(MOST_ENUMERATED)
-    if few and (z > _CENTRE or len(y) <= _FEW_UNITS):
-        return side * _enumerated(
-            side * distance * math.sqrt(by_stratum / target), y, arm, starts, n_strata
-        )
-    if z <= _CENTRE:
+    if z <= _CENTRE and not (few and len(y) <= _FEW_UNITS):
         return side * _normal_tail(z)
-    reach = side * z * math.sqrt(approximated)
-    tail = _saddlepoint(reach, y, arm, chance, variance, starts, n_strata, atoms, step)
+    scaled = np.empty(n)
+    for s in range(n_strata):
+        size = starts[s + 1] - starts[s]
+        for i in range(starts[s], starts[s + 1]):
+            scaled[i] = (
+                side * y[i] * (1.0 if binary else math.sqrt(variance[i] * size / (size - 1)))
+            )
+    if few:
+        return side * _enumerated(distance, spread, scaled, arm, chance, starts, n_strata)
+    shrunk = z * spread
+    tail = _saddlepoint(shrunk, spread, scaled, arm, chance, starts, n_strata, atoms, step)
     return side * max(tail, math.exp(-min(log_count, 690.0)))
 
 
 @compiled
+def _threshold(score: float, spread: float, mean: float, variance: float) -> float:
+    """Where a score with this `spread` lies in a law that fits the covariates only roughly.
+
+    Without covariates it is the score itself. It never lies further out, for the law is bounded.
+    """
+    return mean + (score - max(mean, 0.0)) * min(math.sqrt(variance) / spread, 1.0)
+
+
+@compiled
+def _log_odds(chance: float, size: int) -> float:
+    """Given the number of cases, odds act more strongly than alone: twice as strongly in a pair."""
+    return math.log(chance / (1 - chance)) * (size - 1) / size
+
+
+@compiled
 def _enumerated(
-    score: float, y: np.ndarray, arm: np.ndarray, starts: np.ndarray, n_strata: int
+    score: float,
+    spread: float,
+    y: np.ndarray,
+    arm: np.ndarray,
+    chance: np.ndarray,
+    starts: np.ndarray,
+    n_strata: int,
 ) -> float:
-    totals, chosen = np.zeros(MOST_ENUMERATED), np.empty(starts[n_strata] + 1, np.int64)
-    count, largest = 1, 0.0
+    """Each stratum's arrangements are built up unit by unit, in lists by their number of cases."""
+    totals, masses = np.zeros(1), np.ones(1)
     for s in range(n_strata):
-        first, last, cases = starts[s], starts[s + 1], 0
-        for i in range(first, last):
+        first, size, cases = starts[s], starts[s + 1] - starts[s], 0
+        for i in range(first, first + size):
             cases += int(arm[i])
-            largest = max(largest, abs(y[i]))
         # The smaller arm's total gives the other's, since y sums to zero.
-        k = min(cases, last - first - cases)
-        sign, earlier = (1.0 if k == cases else -1.0), totals[:count].copy()
+        k = min(cases, size - cases)
+        sign, ways = (1.0 if k == cases else -1.0), len(totals)
         for j in range(k):
-            chosen[j] = first + j
-        count = 0
-        while True:
-            total = 0.0
-            for j in range(k):
-                total += sign * y[chosen[j]]
-            for before in earlier:
-                totals[count] = before + total
-                count += 1
-            j = k - 1
-            while j >= 0 and chosen[j] == last - k + j:
-                j -= 1
-            if j < 0:
-                break
-            chosen[j] += 1
-            for later in range(j + 1, k):
-                chosen[later] = chosen[later - 1] + 1
-    side, hits = (1.0 if score > 0 else -1.0), 0
-    for i in range(count):
-        hits += side * totals[i] >= abs(score) - 1e-9 * largest
-    return max(hits, 1) / count
+            ways = ways * (size - j) // (j + 1)
+        sums, weights, count = (
+            np.empty((k + 1, ways)),
+            np.empty((k + 1, ways)),
+            np.zeros(k + 1, np.int64),
+        )
+        for j in range(len(totals)):
+            sums[0, j], weights[0, j] = totals[j], masses[j]
+        count[0], centre = len(totals), _log_odds(cases / size, size)
+        for i in range(size):
+            term = sign * y[first + i]
+            odds = math.exp(sign * (_log_odds(chance[first + i], size) - centre))
+            for taken in range(min(k, i + 1), max(k - (size - i), 0), -1):
+                end = count[taken]
+                for j in range(count[taken - 1]):
+                    sums[taken, end + j] = sums[taken - 1, j] + term
+                    weights[taken, end + j] = weights[taken - 1, j] * odds
+                count[taken] += count[taken - 1]
+        totals, masses = sums[k], weights[k]
+    mass = mean = square = tail = 0.0
+    for j in range(len(totals)):
+        mass += masses[j]
+        mean += masses[j] * totals[j]
+        square += masses[j] * totals[j] ** 2
+    mean /= mass
+    least = _threshold(score, spread, mean, max(square / mass - mean**2, 0.0)) - 1e-7 * spread
+    for j in range(len(totals)):
+        tail += masses[j] * (totals[j] >= least)
+    return max(tail / mass, 1 / len(totals))
 
 
 @compiled
 def _saddlepoint(
     score: float,
+    spread: float,
     y: np.ndarray,
     arm: np.ndarray,
     chance: np.ndarray,
-    variance: np.ndarray,
     starts: np.ndarray,
     n_strata: int,
     atoms: np.ndarray,
     step: float,
 ) -> float:
-    side, largest = (1.0 if score > 0 else -1.0), 0.0
-    scaled, shifts = np.empty(starts[n_strata]), np.zeros(n_strata)
+    shifts, largest, lacking = np.zeros(n_strata), 0.0, 1.0
     for s in range(n_strata):
         size = starts[s + 1] - starts[s]
-        for i in range(starts[s], starts[s + 1]):
-            spread = math.sqrt(variance[i] * size / (size - 1)) if atoms.size else 1.0
-            scaled[i] = side * y[i] * spread
-            largest = max(largest, abs(scaled[i]))
+        if size > _SMALL_STRATUM and not atoms.size:
+            lacking = max(lacking, size / (size - 1))
+    for own in y:
+        largest = max(largest, abs(own))
     base, mean, curvature, log_spread = _cumulants(
-        0.0, scaled, arm, chance, starts, n_strata, atoms, shifts
+        0.0, y, arm, chance, starts, n_strata, atoms, shifts
     )
-    goal, low, high = mean + abs(score), 0.0, _MOST_TILT / largest
+    # Skovgaard's factor supplies what a large stratum's curvature lacks of its variance.
+    goal, low, high = (
+        _threshold(score, spread, mean, curvature * lacking),
+        0.0,
+        _MOST_TILT / largest,
+    )
+    if goal - mean < 0.5 * math.sqrt(curvature):
+        return _normal_tail(max(goal - mean, 0.0) / math.sqrt(curvature))
     t, value, slope, tilted_spread = 0.0, base, mean, log_spread
     for _ in range(60):
         move = (goal - slope) / curvature
@@ -141,7 +172,7 @@ def _saddlepoint(
             break
         t = t + move if low < t + move < high else (low + high) / 2
         value, slope, curvature, tilted_spread = _cumulants(
-            t, scaled, arm, chance, starts, n_strata, atoms, shifts
+            t, y, arm, chance, starts, n_strata, atoms, shifts
         )
         low, high = (t, high) if slope < goal else (low, t)
     exponent = max(t * min(goal, slope + curvature * t) - (value - base), 1e-12)
@@ -172,7 +203,7 @@ def _cumulants(
         if atoms.size:
             own = _drawn(t, y[first:last], atoms)
         elif last - first <= _SMALL_STRATUM:
-            own = _dealt(t, y[first:last], arm[first:last], moments)
+            own = _dealt(t, y[first:last], arm[first:last], chance[first:last], moments)
         else:
             own = _conditioned(t, y[first:last], chance[first:last], shifts, s)
         value, slope, curvature = value + own[0], slope + own[1], curvature + own[2]
@@ -199,7 +230,7 @@ def _drawn(t: float, y: np.ndarray, atoms: np.ndarray) -> tuple[float, float, fl
 
 @compiled
 def _dealt(
-    t: float, y: np.ndarray, arm: np.ndarray, moments: np.ndarray
+    t: float, y: np.ndarray, arm: np.ndarray, chance: np.ndarray, moments: np.ndarray
 ) -> tuple[float, float, float, float]:
     """Sums over every choice of the cases, by the recurrence of the symmetric polynomials."""
     cases = 0
@@ -207,8 +238,8 @@ def _dealt(
         cases += int(own)
     for k in range(cases + 1):
         moments[0, k], moments[1, k], moments[2, k] = k == 0, 0.0, 0.0
-    for own in y:
-        tilt = math.exp(t * own)
+    for i, own in enumerate(y):
+        tilt = math.exp(t * own + _log_odds(chance[i], len(y)))
         for k in range(cases, 0, -1):
             mass, first, second = moments[0, k - 1], moments[1, k - 1], moments[2, k - 1]
             moments[0, k] += tilt * mass

@@ -96,7 +96,7 @@ def measure(
     default = None
     if calls.by_feature and experiment.units in ("counts", "shares"):
         arguments = {
-            **data.design,
+            **data.declared,
             **{k: v for k, v in contrast.items() if v},
             "alpha": calls.alpha,
         }

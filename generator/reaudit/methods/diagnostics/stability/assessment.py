@@ -95,6 +95,7 @@ def stability(
     *,
     subject: Columns = None,
     study: Columns = None,
+    block: Columns = None,
     resampling: str = "subsample",
     share: float = 0.8,
     repeats: int = 50,
@@ -110,6 +111,7 @@ def stability(
         metadata: One row per sample, clustered or tested.
         subject: The metadata columns that say who was sampled.
         study: The metadata columns that name the cohort. Subjects are drawn within study and arm.
+        block: The metadata columns that name the cage or family, which is drawn whole.
         resampling: "subsample" or "bootstrap".
         share: The share of subjects in a subsample.
         repeats: The resamples.
@@ -125,24 +127,16 @@ def stability(
         samples = test.comparison.samples
         grouping = Grouping(grouping.labels[samples] if grouping else pd.Series("all", samples))
     assert grouping is not None
-    people, studies = _design(
-        grouping, test, align(grouping.labels.to_frame(), metadata, subject, study)
-    )
+    if test:
+        refits.require_one_effect(test)
+    data = align(grouping.labels.to_frame(), metadata, subject, study, block)
+    people, studies = _design(grouping, test, data)
     codes, names = pd.factorize(people, sort=True)
-    arm = pd.Series(
-        test.comparison.case if test else (), test.comparison.samples if test else None, float
-    )
-    cells = (
-        pd.DataFrame({"study": studies, "arm": arm.reindex(people.index)}).groupby(codes).first()
-    )
-    stratum = cells.groupby(["study", "arm"], dropna=False).ngroup().to_numpy()
-    draws = (
-        refits.cutoff_draws(test.features["p"].to_numpy(), test.comparison.settings.alpha)[1]
-        if test
-        else None
-    )
     resampler = Resampler(
-        grouping, codes, stratum, share if resampling == "subsample" else None, test, draws
+        grouping,
+        refits.exchangeable(grouping, data, test),
+        share if resampling == "subsample" else None,
+        test,
     )
 
     control_seed, *seeds = refits.new_seeds(seed, repeats + 1)
@@ -160,10 +154,9 @@ def stability(
         groups = _groups(grouping, codes, studies, resamples, control_seed, failures)
     if test:
         table, overlap, chance = feature_survival(test.features, resamples)
-        by_test, by_subject = effect_shifts(test, grouping)
+        by_test, by_sample = effect_shifts(test)
         features = FeatureStability(table.assign(shift=by_test), overlap, chance)
-        owners = people[test.comparison.samples].groupby(test.comparison.subject).first()
-        subjects["shift"] = by_subject.groupby(owners).max()
+        subjects["shift"] = by_sample.groupby(people).max()
     return Stability(groups, features, subjects, len(resamples), dict(failures))
 
 
@@ -172,16 +165,19 @@ def _design(
 ) -> tuple[pd.Series, pd.Series]:
     """The subject and study of each grouped sample."""
     samples = grouping.labels.index
-    people = data.subjects.reindex(samples).fillna(samples.to_series())
+    people = data.blocks.reindex(samples).fillna(samples.to_series())
     if (
         test
         and not people[test.comparison.samples]
-        .groupby(test.comparison.subject)
+        .groupby(test.comparison.design.independent)
         .nunique()
         .eq(1)
         .all()
     ):
-        raise InputError("give the `metadata` and `subject` that the test used", key=("subject",))
+        raise InputError(
+            "give the `metadata` with the `subject` and `block` that the test used",
+            key=("subject",),
+        )
     return people, data.studies.reindex(samples).fillna("none")
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from reaudit.errors import AnalysisError
-from reaudit.methods.abundance.cells import pool
 from reaudit.methods.abundance.differential import DifferentialAbundance
+from reaudit.methods.abundance.profiles import chunks
 from reaudit.methods.clustering.agreement import adjusted_rand
 from reaudit.methods.clustering.grouping import Grouping
-from reaudit.methods.stats.inference import ratio
 
 
 def refit_without(grouping: Grouping, left_out: np.ndarray) -> tuple[float, float]:
@@ -24,38 +23,23 @@ def refit_without(grouping: Grouping, left_out: np.ndarray) -> tuple[float, floa
     return adjusted_rand(fit.labels, codes[~left_out]), held
 
 
-def effect_shifts(test: DifferentialAbundance, grouping: Grouping) -> tuple[pd.Series, pd.Series]:
-    """How far leaving one subject out moves the pooled effect, in standard errors.
+def effect_shifts(test: DifferentialAbundance) -> tuple[pd.Series, pd.Series]:
+    """How far leaving one unit out moves the effect, in standard errors.
 
-    Gives the largest shift per test, and per subject code over the significant tests. The scale
-    and the declared groups are held fixed, which makes the jackknife exact and quick.
+    Gives the largest shift per test, and per sample that of its unit over the significant tests.
+    The scale and the declared groups are held fixed, so nothing needs refitting.
     """
-    comparison = test.comparison
-    codes = grouping.codes[grouping.labels.index.get_indexer(comparison.samples)]
-    slots = [slot for slot in comparison.slots(codes) if not slot.excluded]
-    index = pd.MultiIndex.from_product([grouping.names, comparison.features])
-    calls = (
-        test.features["call"]
-        if test.grouping
-        else pd.concat({grouping.names[0]: test.features["call"]})
+    inside, shape = test.inside, (len(test.inside.grouping.names), -1)
+    features = np.flatnonzero(test.chosen)
+    significant = test.features["call"].isin(["up", "down"]).to_numpy().reshape(shape)
+    by_test, by_sample = np.full(significant.shape, np.nan), np.zeros(len(test.comparison.samples))
+    designs = inside.designs(inside.grouping.codes)
+    for (group, _), estimator in inside.estimators(designs, inside.declared_scale):
+        for some in chunks(np.arange(len(features)), len(by_sample)):
+            shifts = estimator.shifts(features[some])
+            by_test[group, some] = shifts.max(axis=1)
+            by_unit = shifts[significant[group, some]].max(axis=0, initial=0)
+            np.maximum.at(by_sample, estimator.rows, by_unit[estimator.design.units.of_sample])
+    return pd.Series(by_test.ravel(), test.features.index), pd.Series(
+        by_sample, test.comparison.samples
     )
-    significant = (
-        calls.reindex(index).isin(["up", "down"]).to_numpy().reshape(len(grouping.names), -1)
-    )
-    by_test, by_subject = np.full(significant.shape, np.nan), np.zeros(comparison.subject.max() + 1)
-    for group in {slot.group for slot in slots}:
-        cells = comparison.cells(slots, group)
-        pooled, weight = pool(cells), sum(cell.weight for cell in cells)
-        for cell in cells:
-            pull = ratio(cell.exposure, 1 - cell.leverage, otherwise=0)[:, None]
-            without = ratio(
-                weight * pooled.effect - pull * cell.adjusted,
-                weight - pull * cell.exposure[:, None],
-            )
-            shifts = ratio(np.abs(np.nan_to_num(without - pooled.effect)), pooled.se, otherwise=0)
-            by_test[group] = np.fmax(by_test[group], shifts.max(axis=0))
-            np.maximum.at(
-                by_subject, cell.subjects, shifts[:, significant[group]].max(axis=1, initial=0)
-            )
-    shifts = pd.Series(by_test.ravel(), index)
-    return (shifts if test.grouping else shifts.droplevel(0)), pd.Series(by_subject)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from reaudit.data.dataset import Dataset
+from reaudit.methods.abundance.comparison import Comparison
 from reaudit.methods.abundance.differential import DifferentialAbundance
-from reaudit.methods.abundance.estimators import EFFECT, P
-from reaudit.methods.abundance.strata import Designs
+from reaudit.methods.abundance.strata import InsideGroups
 from reaudit.methods.clustering.agreement import matching
 from reaudit.methods.clustering.choice import choose_k
 from reaudit.methods.clustering.grouping import Grouping
+from reaudit.methods.design.design import Design
 from reaudit.methods.stats.inference import q_values
 
 
@@ -30,30 +32,21 @@ class Resample:
 
 @dataclass(frozen=True)
 class Resampler:
-    """`subject` codes the samples of `grouping`, and `stratum` the subjects' study and arm."""
+    """`subjects` is the design of the samples of `grouping`, from `refits.exchangeable`."""
 
     grouping: Grouping
-    subject: np.ndarray
-    stratum: np.ndarray
+    subjects: Design
     share: float | None
     test: DifferentialAbundance | None
-    draws: int | None
 
     def draw(self, seed: int) -> Resample:
-        """Keep `share` of each stratum's subjects; or, where that is None, bootstrap them."""
-        rng, times = np.random.default_rng(seed), np.zeros(len(self.stratum), int)
-        for code in np.unique(self.stratum):
-            people = np.flatnonzero(self.stratum == code)
-            size = (
-                len(people) if self.share is None else int(self.share * len(people) + rng.random())
-            )
-            np.add.at(times, rng.choice(people, size, replace=self.share is None), 1)
-        rows = np.repeat(np.arange(len(self.subject)), times[self.subject])
+        """Keep `share` of each study's and arm's subjects; or, where that is None, bootstrap them."""
+        rows, drawn = self.subjects.resample(seed, self.share)
         grouping = self._regrouped(rows, seed)
-        labels = np.full(len(self.subject), -1, np.int8)
+        labels = np.full(len(self.subjects.rows), -1, np.int8)
         labels[rows] = grouping.labels
         resample = Resample(labels, len(grouping.names))
-        return self._retested(resample, rows, grouping, seed) if self.test else resample
+        return self._retested(resample, drawn, grouping, seed) if self.test else resample
 
     def _regrouped(self, rows: np.ndarray, seed: int) -> Grouping:
         """The drawn samples' groups, indexed by their position in `rows`."""
@@ -62,44 +55,44 @@ class Resampler:
             return Grouping(pd.Series(whole.codes[rows]))
         values, clustering = whole.values[rows], replace(whole.clustering, seed=seed)
         if whole.candidates:
-            k = choose_k(values, self.subject[rows], clustering, whole.candidates)[0]
+            k = choose_k(values, self.subjects.subject[rows], clustering, whole.candidates)[0]
             clustering = replace(clustering, k=k)
         return Grouping(
             pd.Series(clustering.fit(values).labels), pd.DataFrame(values, copy=False), clustering
         )
 
     def _retested(
-        self, resample: Resample, rows: np.ndarray, grouping: Grouping, seed: int
+        self, resample: Resample, drawn: Design, grouping: Grouping, seed: int
     ) -> Resample:
         assert self.test is not None
-        whole = self.test.comparison
+        whole, rows = self.test.comparison, drawn.rows
         # Otherwise a study near the limit would drop out for no reason but the smaller sample.
-        fewest = max(2, int(whole.settings.min_subjects * (self.share or 1)))
+        fewest = max(1, int(whole.settings.min_subjects * (self.share or 1)))
         positions = whole.samples.get_indexer(self.grouping.labels.index[rows])
         compared = np.flatnonzero(positions >= 0)
+        design, nothing = whole.design.take(positions[compared]), pd.DataFrame(index=compared)
         # Each copy of a subject that the bootstrap drew twice is a subject of its own.
-        copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        comparison = whole.take(
-            positions[compared], (self.subject[rows] + copy * len(self.stratum))[compared]
+        assert drawn.block is not None
+        renumbered = replace(
+            design,
+            source=Dataset(nothing, nothing),
+            rows=np.arange(len(compared)),
+            subject=drawn.subject[compared],
+            block=None if design.block is None else drawn.block[compared],
         )
-        comparison = replace(
-            comparison,
-            samples=pd.Index(compared),
-            settings=replace(whole.settings, seed=seed, min_subjects=fewest),
-        )
+        settings = replace(whole.settings, seed=seed, min_subjects=fewest)
+        comparison = Comparison(renumbered, whole.table[design.rows], whole.features, settings)
         if grouping.table is not None and self.grouping.table is not None:
             grouping = replace(
                 grouping, table=grouping.table.set_axis(self.grouping.table.columns, axis=1)
             )
-        columns = getattr(
-            Designs(comparison, grouping, draws=self.draws), self.test.strata or "as_given"
-        ).columns
-        chosen = whole.features.isin(self.test.features.index.get_level_values("feature"))
-        columns = columns[..., chosen]
-        found = (q_values(columns[P].ravel()) < whole.settings.alpha).reshape(columns[P].shape)
+        tested = getattr(InsideGroups(comparison, grouping), self.test.strata or "as_given")
+        chosen = self.test.chosen
+        effects, p = (tested.columns[name][:, 0, chosen] for name in ("effect", "p"))
+        found = (q_values(p.ravel()) < whole.settings.alpha).reshape(p.shape)
         k = len(self.grouping.names)
         effect, significant = np.full((k, chosen.sum()), np.nan), np.zeros((k, chosen.sum()), bool)
         for own, declared in enumerate(matching(grouping.codes, self.grouping.codes[rows], k)):
             if own < len(found) and declared < k:
-                effect[declared], significant[declared] = columns[EFFECT, own], found[own]
+                effect[declared], significant[declared] = effects[own], found[own]
         return replace(resample, effect=effect, significant=significant)

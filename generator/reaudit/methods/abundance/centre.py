@@ -1,0 +1,89 @@
+"""Find the effect that the unaffected features share, which is the error of the size factors.
+
+The median will do where few features are affected. Where many common ones move one way, it lands between
+them and the rest, and the mode may land on them. So the common features' effects are fitted as a mixture
+of the unaffected and of groups on either side. They show where the groups are; the rare features, which
+are many but imprecise, show which group is the majority.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import interpolate
+
+from reaudit.methods.abundance.parts import Parts, total
+
+# Distances are in standard errors of a precise feature.
+_LEAST_SHIFT = 2
+_ANCHOR_SPREAD = 0.6
+_FAR_FROM_ANCHOR = 0.75
+_LEAST_UNAFFECTED, _FAVOUR = 1 / 3, 0.05
+_CANDIDATES, _ROUNDS = 40, 15
+_FEWEST_FEATURES = 8
+_UNAFFECTED = 2  # of its own standard errors from the centre
+# The mean and standard deviation of min(z², 4) for a standard normal z.
+_NULL_SQUARE, _NULL_SPREAD = 0.92, 1.11
+
+
+@dataclass(frozen=True)
+class Centre:
+    """`reference` marks the features near it. Its `effect` and `variance` are None and 0 where the
+    effects lie as one group, so that the median of those features needs no correction."""
+
+    reference: np.ndarray
+    effect: float | None = None
+    variance: float = 0.0
+
+
+def centre_of(parts: Parts) -> Centre:
+    fit, prevalence = parts.abundance(), parts.weights.mean(axis=1)
+    known, seen = (fit.se > 1e-9) & (fit.df >= 3), prevalence > 0
+    if known.sum() < _FEWEST_FEATURES:
+        return Centre(np.ones(len(known), bool))
+    by_prevalence = np.flatnonzero(seen)[np.argsort(prevalence[seen], kind="stable")]
+    rare, common = np.array_split(by_prevalence, 2)
+    if prevalence[rare].mean() > 0.5 or known[common].sum() < _FEWEST_FEATURES:
+        rare = common = by_prevalence
+    effect, se = fit.effect[common[known[common]]], fit.se[common[known[common]]]
+    ordered = np.sort(total(parts.presence(), fit).effect[rare])
+    anchor = ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10].mean()
+
+    middle, unit = float(np.median(effect)), float(np.quantile(se, 0.25))
+    squares = np.minimum(((effect - middle) / se) ** 2, 4)
+    too_wide = (squares.mean() - _NULL_SQUARE) * np.sqrt(len(se)) > 2 * _NULL_SPREAD
+    found: tuple[float, ...] = ()
+    if too_wide or abs(anchor - middle) > _FAR_FROM_ANCHOR * unit:
+        found = _mixture_centre(effect, se, unit, anchor if rare is not common else middle)
+    distance = np.abs(fit.effect[known] - (found[0] if found else middle)) / fit.se[known]
+    reference = np.ones(len(known), bool)
+    reference[known] = distance <= max(_UNAFFECTED, np.quantile(distance, _LEAST_UNAFFECTED))
+    return Centre(reference, *found)
+
+
+def _mixture_centre(
+    effect: np.ndarray, se: np.ndarray, unit: float, anchor: float
+) -> tuple[float, float]:
+    """The mean and variance of the centre, from its profile likelihood and a prior at `anchor`."""
+    ordered = np.sort(effect)
+    centres = np.unique(ordered[np.linspace(0, len(ordered) - 1, _CANDIDATES).round().astype(int)])
+    if len(centres) < 2:
+        return float(centres[0]), 0.0
+    # Rows are candidates for the centre. The other candidates, if far enough, are its affected groups.
+    distance, wider = effect - centres[:, None], np.hypot(se, unit / 2)
+    unaffected = np.exp(-0.5 * np.minimum((distance / se) ** 2, 60)) / se
+    affected = np.exp(-0.5 * np.minimum((distance / wider) ** 2, 60)) / wider
+    apart = np.abs(centres - centres[:, None]) > _LEAST_SHIFT * unit
+    shares, added = 0.4 * apart / np.maximum(apart.sum(axis=1, keepdims=True), 1), _FAVOUR * len(se)
+    for _ in range(_ROUNDS):
+        rest = 1 - shares.sum(axis=1, keepdims=True)
+        density = rest * unaffected + shares @ affected + 1e-3 / np.ptp(ordered)
+        shares *= (1 / density) @ affected.T / (len(se) + added)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_UNAFFECTED), 1)
+    fit = np.log(density).sum(axis=1) + added * np.log(rest[:, 0])
+    # The rare features may be affected too, so the prior has heavy tails.
+    fit -= 10 * np.log1p(((centres - anchor) / (_ANCHOR_SPREAD * unit)) ** 2 / 20)
+    fine = np.linspace(centres[:-1], centres[1:], 10, endpoint=False).T.ravel()
+    fit = interpolate.PchipInterpolator(centres, fit)(fine)
+    weights = np.exp(fit - fit.max()) * np.diff(centres).repeat(10)
+    centre = np.average(fine, weights=weights)
+    return float(centre), float(np.average((fine - centre) ** 2, weights=weights))
