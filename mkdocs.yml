@@ -23,11 +23,13 @@ nav:
       - Tutorial: tutorial.md
       - Tutorial for scripts: script-tutorial.md
       - writing.md
+      - figures.md
       - audit.md
       - Data:
           - data.md
           - formats.md
       - Methods:
+          - community.md
           - contrasts.md
           - leakage.md
           - genomes.md

@@ -13,13 +13,14 @@ from reaudit.methods.stats.aggregates import bins
 from reaudit.results.records import Record
 from reaudit.site.charts import chart_spec
 from reaudit.site.finishing import row_lists
-from tests.lab import Lab
+from tests.lab import ACROSS, Lab
 from tests.methods.community.samples import trial
 
 ARMS = "case: {arm: treated}, control: {arm: placebo}"
 ANALYSES = {
     "alpha": f"kind: diversity, {ARMS}",
     "beta": f"kind: permanova, {ARMS}, permutations: 99",
+    "across": f"kind: differential_abundance, {ARMS}, show: s__G3_species39",
     "by_age": "kind: permanova, outcome: age, permutations: 99",
     "by_diet": "kind: diversity, outcome: diet",
     "batches": f"kind: batch_effects, {ARMS}, permutations: 19",
@@ -105,6 +106,51 @@ def test_composition_is_the_mean_share_at_the_chosen_rank(records):
     spec = drawn(records["shut", "beta"], "composition")
     assert "The 10 of 12 most abundant" in spec["title"]["subtitle"]
     assert sum(row["share"] for row in marks(spec, "share")) == pytest.approx(2, abs=2e-3)
+
+
+def test_the_volcano_has_each_test_in_its_calls_colour(records):
+    values = records["shut", "across"].values
+    rows = {
+        row["label"]: row for row in marks(drawn(records["shut", "across"], "volcano"), "series")
+    }
+    assert len(rows) == values["n_tests"]
+    first, stored = rows["G0 species0"], values["features"]["s__G0_species0"]
+    assert first["series"] == f"Higher in treated ({values['n_up']})"
+    assert (first["x"], first["y"]) == pytest.approx(
+        (stored["effect"], -np.log10(stored["p"])), abs=0.01
+    )
+
+
+def test_a_features_boxes_are_of_its_carriers(records):
+    spec = drawn(records["shut", "across"], "distribution", feature="s__G3_species39")
+    shares = SHARES.iloc[:, 39][~TREATED].loc[lambda own: own > 0]
+    box = {row["label"]: row for row in marks(spec, "median")}[f"placebo ({len(shares)} of 50)"]
+    assert box["median"] == pytest.approx(np.log10(100 * shares).median(), abs=0.006)
+
+
+def test_the_forest_and_the_heat_map_show_each_studys_own_effect(records):
+    record, feature = records["shut", "across"], "s__G0_species0"
+    forest = marks(drawn(record, "forest", feature=feature), "value")
+    cells = [
+        row for row in marks(drawn(record, "heatmap"), "effect") if row["label"] == "G0 species0"
+    ]
+    assert [row["value"] for row in forest] == [cell["effect"] for cell in cells]
+    assert [cell["study"] for cell in cells] == ["east", "west", "All studies"]
+    assert forest[-1]["value"] == record.values["features"][feature]["effect"]
+    assert all(row["low"] < 1 < row["high"] for row in forest)
+
+
+def test_what_is_stored_does_not_grow_with_the_table(lab):
+    sizes = []
+    for features in (300, 1200):
+        lab.write(
+            "findings/datasets.yml",
+            f"demo: {{simulate: {{model: cohorts, subjects: 15, features: {features}}}}}",
+        )
+        lab.finding(f"analyses:\n  {ACROSS}")
+        lab.cli("run")
+        sizes.append(len(json.dumps(lab.results()["analyses"]["across"]["figures"])))
+    assert sizes[1] < 1.2 * sizes[0] < 80_000
 
 
 def test_an_ellipse_holds_about_four_fifths_of_its_points(records):

@@ -19,6 +19,8 @@ from reaudit.kinds.base.designed import (
     family_fact,
     samples_left_out,
 )
+from reaudit.kinds.base.figures import composition
+from reaudit.kinds.base.figures import features as feature_figures
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import Several
 from reaudit.kinds.base.selection import FeaturesOrigin, chosen, require_origin
@@ -68,6 +70,7 @@ class DifferentialAbundance(OnOutcome):
     alpha: Alpha = 0.05
     permutations: int | None = Field(None, ge=1, description="Has no effect: no test draws any.")
     folds: Folds = 5
+    show: feature_figures.Shown = []
     seed: Seed = 0
 
     results: ClassVar = {
@@ -90,6 +93,7 @@ class DifferentialAbundance(OnOutcome):
         "refit_ari": "The agreement of refitted groups with the declared ones; chance is 0.",
         "truth": "On simulated data: `n_planted`, `n_true`, `n_false`, `fdp`, `power`. So has `naive`.",
     }
+    figures: ClassVar = {**feature_figures.FIGURES, "composition": composition.COMPOSITION}
 
     @model_validator(mode="after")
     def _list_has_origin(self) -> Self:
@@ -101,7 +105,7 @@ class DifferentialAbundance(OnOutcome):
         data = self.dataset(inputs)
         with under("within"):
             within = resolve_groups(self.within, data, inputs)[0] if self.within else None
-        own = self.model_dump(exclude={"data", "where", "chosen_from"})
+        own = self.model_dump(exclude={"data", "where", "chosen_from", "show"})
         tables = {"table": data.table, "metadata": data.metadata, "within": within}
         return own | self.design_arguments(data, inputs) | tables
 
@@ -153,7 +157,23 @@ class DifferentialAbundance(OnOutcome):
             "groups": self.within and str(self.within),
         }
         design = next(fact for fact in lineage.facts if isinstance(fact, Designed))
-        return Result(values, lineage, _summary(values, self.alpha, design), notes, private)
+        summary, (figures, points) = (
+            _summary(values, self.alpha, design),
+            self._figures(found, data),
+        )
+        return Result(values, lineage, summary, notes, private, figures=figures, points=points)
+
+    def _figures(
+        self, found: methods.DifferentialAbundance, data: Dataset
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        from reaudit.methods.design.display import Display
+
+        design = found.comparison.design
+        display = Display.of(design)
+        by_study = found.by_study if found.n_tests and found.levels is None else None
+        p = found.features["p"]
+        figures, points = feature_figures.stored(design, display, p, self.show, by_study)
+        return figures | composition.stored(data, design, display), points
 
     def _tests(self, tests: Tests, data: Dataset) -> dict[str, Any]:
         from reaudit.methods.abundance.tables import against_truth, group_counts

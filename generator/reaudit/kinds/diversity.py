@@ -10,7 +10,7 @@ from pydantic import model_validator
 from reaudit import methods
 from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import require_one_table
-from reaudit.kinds.base.community import OnCommunities, why_untested
+from reaudit.kinds.base.community import OnCommunities, usual_p, why_untested
 from reaudit.kinds.base.designed import Tested, family_fact
 from reaudit.kinds.base.figures import Figure, composition, groups, studies
 from reaudit.kinds.base.scaled import DESIGN_RESULTS, result_of
@@ -144,10 +144,11 @@ class Diversity(OnCommunities):
         if math.isnan(found.p):
             return "There is no sound estimate."
         name, p = _opening(_NAMES[self.index][0]), f"p = {show(found.p, p=True)}"
-        usual = f" Common practice would give p = {show(found.naive['p'], p=True)}."
+        usual = usual_p(found.naive)
         if math.isnan(found.effect):
             return f"{name}: the test that no level differs from the reference gives {p}.{usual}"
         interval = f"95% interval {show(found.ci_low)} to {show(found.ci_high)}"
+        interval = "too few for an interval" if math.isnan(found.ci_low) else interval
         what = "the effect on its change" if self.change else "the effect"
         return f"{name}: {what} is {show(found.effect)} ({interval}), with {p}.{usual}"
 

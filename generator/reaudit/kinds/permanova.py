@@ -12,7 +12,7 @@ from reaudit import methods
 from reaudit.errors import InputError, listed
 from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.columns import require_one_table
-from reaudit.kinds.base.community import OnCommunities, why_untested
+from reaudit.kinds.base.community import OnCommunities, usual_p, why_untested
 from reaudit.kinds.base.designed import Tested
 from reaudit.kinds.base.figures import Choice, Figure, composition, groups, ordination
 from reaudit.kinds.base.scaled import DESIGN_RESULTS, result_of
@@ -238,7 +238,7 @@ def _summary(found: methods.Permanova) -> str:
         f"The outcome explains {found.r2:.1%} of the variation between {between}, with "
         f"p = {show(found.p, p=True)}."
         + ("" if math.isnan(spread) else f" For equal spread, p = {show(spread, p=True)}.")
-        + f" Common practice would give p = {show(found.naive['p'], p=True)}."
+        + usual_p(found.naive)
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.designed import OnOutcome
 from reaudit.kinds.base.parameters import DatasetName, Seed
 from reaudit.methods.community.parameters import Depth
+from reaudit.results.text import show
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
@@ -39,6 +41,12 @@ class OnCommunities(OnOutcome):
 
     def trees(self, inputs: Inputs) -> list[Dataset]:
         return [inputs.datasets[self.tree]] if self.tree else []
+
+
+def usual_p(naive: Mapping[str, float]) -> str:
+    """A summary's last sentence."""
+    p = naive["p"]
+    return "" if math.isnan(p) else f" Common practice would give p = {show(p, p=True)}."
 
 
 def why_untested(design: Design, p: float) -> str | None:

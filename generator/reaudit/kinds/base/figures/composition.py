@@ -11,6 +11,8 @@ from reaudit.results.privacy import FEWEST_SUBJECTS
 from reaudit.results.records import Record
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from reaudit.data.dataset import Dataset
     from reaudit.methods.design.design import Design
     from reaudit.methods.design.display import Display
@@ -19,21 +21,29 @@ _OTHER, _UNNAMED = "Other", "Not named at this rank"
 _PREFERRED = ("genus", "family", "phylum", "species", "feature")
 
 
+def is_presence(values: np.ndarray) -> bool:
+    """Whether a table of non-negative values only says yes or no."""
+    return bool(values.max() == 1 and ((values == 0) | (values == 1)).all())
+
+
 def stored(data: Dataset, design: Design, display: Display) -> dict[str, Any]:
-    """Per rank, the commonest taxa with their mean share in each group. Nothing for a signed table."""
+    """Per rank, the commonest taxa with their mean share in each group. Nothing but for abundances."""
     import numpy as np
     import pandas as pd
 
-    from reaudit.methods.stats.transforms import proportions
+    from reaudit.methods.design.alignment import numeric_values
     from reaudit.readers.ranks import taxa_by_rank
 
     table = design.data.table
-    values = table.to_numpy(dtype=float)
+    values = numeric_values(table)
     enough = [group["n"] >= FEWEST_SUBJECTS for group in display.groups]
-    if not values.size or values.min() < 0 or not any(enough):
+    if not values.size or values.min() < 0 or is_presence(values) or not any(enough):
         return {}
-    marks = display.split(display.average @ proportions(values))
-    means = pd.DataFrame(np.array([own.mean(axis=0) for own in marks]).T, table.columns)
+    members = np.eye(len(display.groups))[display.group]
+    weights = display.average.T @ (members / members.sum(axis=0))
+    means = pd.DataFrame(
+        values.T @ (weights / values.sum(axis=1, dtype=float)[:, None]), table.columns
+    )
     means.loc[:, np.logical_not(enough)] = np.nan
     ranks = {}
     for rank, taxa in taxa_by_rank(table.columns, data.taxa).items():

@@ -26,6 +26,10 @@ def _design(record: Record) -> Designed | None:
     return next((fact for fact in record.lineage.facts if isinstance(fact, Designed)), None)
 
 
+def traits(record: Record) -> Sequence[str]:
+    return design.traits if (design := _design(record)) else ()
+
+
 def noun(record: Record) -> str:
     """The data's plural for its subjects."""
     return design.noun if (design := _design(record)) else "subjects"

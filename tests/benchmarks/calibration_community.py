@@ -1,0 +1,92 @@
+"""How often `diversity` and `permanova` reject a true null at 5%, beside common practice."""
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tests.benchmarks.designs import DESIGNS, plant
+
+from reaudit.methods import diversity, permanova
+from tests.methods.community.samples import ARMS, trial
+
+RUNS, SHUFFLES = 200, 99
+TESTS = {
+    "Shannon": (diversity, {"index": "shannon"}),
+    "Richness": (diversity, {"index": "richness"}),
+    "Bray-Curtis": (permanova, {"metric": "braycurtis", "permutations": SHUFFLES}),
+    "Jaccard": (permanova, {"metric": "jaccard", "permutations": SHUFFLES}),
+}
+
+
+def in_design(name, seed):
+    """Every other run has covariates that move a fifth of the features, and adjusts for them."""
+    rng, confounded = np.random.default_rng([16, seed]), seed % 2 == 1
+    study = plant(DESIGNS[name](rng), rng, 0, confounded=confounded)
+    arguments = study.arguments | {
+        "covariates": study.covariates if confounded else [],
+        "seed": seed,
+    }
+    found = [test(study.table, study.metadata, **arguments, **own) for test, own in TESTS.values()]
+    return [(one.p, one.naive["p"]) for one in found]
+
+
+def lognormal(spread, effect=0):
+    """The mean logarithms are equal."""
+    return lambda seed: trial(seed, 100, 60, 20, effect, (10**5, 10**5), spread)
+
+
+def dirichlet(concentration):
+    """The mean proportions are equal. The larger arm has a concentration of 100."""
+
+    def drawn(seed):
+        rng, (table, about) = np.random.default_rng(seed), trial(seed, 100, 60, 20)
+        mean = np.exp(np.linspace(0, 4, 60))
+        own = np.where(about["arm"] == "treated", concentration, 100)
+        shares = [rng.dirichlet(c * mean / mean.sum()) for c in own]
+        return pd.DataFrame(rng.multinomial(10**5, shares), table.index, table.columns), about
+
+    return drawn
+
+
+SPREADS = {
+    ("Log-normal, twice as wide", "braycurtis"): lognormal(2),
+    ("Log-normal, half as wide", "braycurtis"): lognormal(0.5),
+    ("Log-normal, twice as wide", "aitchison"): lognormal(2),
+    ("Dirichlet, concentration 30", "braycurtis"): dirichlet(30),
+    ("Dirichlet, concentration 10", "braycurtis"): dirichlet(10),
+    ("Dirichlet, concentration 10", "euclidean"): dirichlet(10),
+    ("Log-normal, equally wide", "braycurtis"): lognormal(1),
+}
+
+
+def with_spread(row, seed):
+    found = permanova(*SPREADS[row](seed), **ARMS, metric=row[1], permutations=SHUFFLES, seed=seed)
+    return found.p, found.p_distances, found.naive["p"], found.dispersion.p
+
+
+def rates(job, row):
+    found = Parallel(-1)(delayed(job)(row, seed) for seed in range(RUNS))
+    return np.mean(np.array(found) <= 0.05, axis=0)
+
+
+def measure():
+    measured = {name: rates(in_design, name) for name in DESIGNS}
+    measured["Mean"] = np.mean(list(measured.values()), axis=0)
+    columns = ("`permanova`", "Distances alone", "Common practice", "`dispersion`")
+    return {
+        "community-designs": [
+            {"Design": name}
+            | {
+                test: f"{ours:.1%} ({usual:.0%})"
+                for test, (ours, usual) in zip(TESTS, found, strict=True)
+            }
+            for name, found in measured.items()
+        ],
+        "community-spread": [
+            {"The smaller arm": row[0], "Metric": f"`{row[1]}`"}
+            | {
+                name: f"{rate:.1%}"
+                for name, rate in zip(columns, rates(with_spread, row), strict=True)
+            }
+            for row in SPREADS
+        ],
+    }
