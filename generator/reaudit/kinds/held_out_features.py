@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.checks import Check, checked
 from reaudit.results.records import Record, Result
 
@@ -77,9 +77,18 @@ class HeldOutFeatures(Check):
         return {"groups": groups, "splits": lists.splits, "features": lists.features, **means}
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        return [
+            f"The features were split in half at random {params['splits']} times. Each time, the "
+            "ecotypes were refitted on one half, and the other half was tested inside them.",
+            f"The {params['top']} features farthest from no effect, in standard errors, were compared "
+            "with the original list by the Jaccard index, beside its chance level and a refit that "
+            "changed only the seed.",
+        ]
 
+    @staticmethod
+    def chart(record: Record) -> Any:
         series = {
             "like_for_like": ("Features held out", charts.SOUND),
             "like_for_like_control": ("New seed only", charts.GOOD),
@@ -87,14 +96,19 @@ class HeldOutFeatures(Check):
         }
         rows = [
             {"label": f"{row['group']}, {test}", "series": name, "value": row[column]}
+            | {"naive": table != "groups"}
             for test, table in (("sound test", "groups"), ("common practice", "naive.groups"))
             for row in record.rows(table)
             for column, (name, _) in series.items()
-            if row[column] is not None
         ]
-        axis = "Overlap with the original top list (Jaccard index)"
         return charts.bars(
-            rows, "How much of each top list survives", axis, dict(series.values()), ".2f"
+            rows,
+            "How much of each ecotype's top list survives a refit",
+            "Overlap with the original list (Jaccard index)",
+            dict(series.values()),
+            ".2f",
+            caption="Bars are means over the splits. A list that depends on the clustering survives "
+            "a new seed better than it survives holding its own features out.",
         )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.checks import Check, checked, inherited
 from reaudit.results.facts.design import Grouped
 from reaudit.results.records import Record, Result
@@ -69,27 +69,45 @@ class LeaveOneFeatureOut(Check):
         return checked(self.of, inputs, values, summary, found.failures, facts=facts, tags=tags)
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        return [
+            "For each feature, the ecotypes were refitted from random starts without it, and it was "
+            "tested again inside them, at the p-value at which the original correction had cut.",
+            f"As a control, {record.params['controls']} refits changed only the seed.",
+        ]
 
-        parts = {"Sound test": record.values, "Common practice": record.values["naive"]}
+    @staticmethod
+    def chart(record: Record) -> Any:
+        parts = dict(zip(charts.TESTS, (record.values, record.values["naive"]), strict=True))
         refits = {"changed": "Feature left out", "changed_chance": "New seed only"}
         rates = [
             {"label": test, "series": series, "value": part[name]}
+            | {"naive": test == charts.COMMON_PRACTICE}
             for test, part in parts.items()
             for name, series in refits.items()
-            if part[name] is not None
         ]
         fates = [
             {"label": outcome.capitalize(), "series": test, "value": part[f"n_{outcome}"]}
             for outcome in _OUTCOMES
             for test, part in parts.items()
-            if part["n_significant"] is not None
         ]
-        colours = dict(zip(refits.values(), (charts.SOUND, charts.NEUTRAL), strict=True))
         return charts.stacked(
-            charts.bars(rates, "Calls that change after a refit", "Share of tests", colours, ".1%"),
-            charts.bars(fates, "What became of the discoveries", "Tests", charts.TESTS),
+            charts.bars(
+                rates,
+                "Calls that change when the ecotypes are refitted",
+                "Share of tests",
+                dict(zip(refits.values(), (charts.SOUND, charts.NEUTRAL), strict=True)),
+                ".1%",
+                caption="Each feature was tested again in ecotypes that were fitted without it. "
+                "A new seed alone shows what any refit would change.",
+            ),
+            charts.bars(
+                fates,
+                "What became of the discoveries",
+                "Tests",
+                charts.TESTS,
+                caption="A flipped test changed direction, and a gained one was not significant before.",
+            ),
         )
 
 

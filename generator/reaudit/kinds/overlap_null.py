@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs
+from reaudit.kinds.base import Inputs, charts
 from reaudit.kinds.base.checks import Check, checked
 from reaudit.results.records import Record, Result
 
@@ -38,24 +38,37 @@ class OverlapNull(Check):
         return checked(self.of, inputs, values, " ".join(sentences), found.failures)
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        params = record.params
+        return [
+            f"Each group's {params['top']} features farthest from no effect, in standard errors, were "
+            "compared with each other group's by the Jaccard index.",
+            f"Its null distribution came from at least {params['permutations']:,} permutations of the "
+            "subjects' group labels, within study and arm.",
+        ]
 
-        seen, chance = "Observed", "Permuted labels (middle 95%)"
+    @staticmethod
+    def chart(record: Record) -> Any:
+        seen, chance = "Observed", "With permuted labels"
         rows = [
             {"label": f"{row['group']} and {row['other']}, {test}", "series": series}
             | dict(zip(("value", "low", "high"), (row[name] for name in columns), strict=True))
+            | {"naive": table != "pairs"}
             for test, table in (("sound test", "pairs"), ("common practice", "naive.pairs"))
             for row in record.rows(table)
-            if row["p"] is not None
             for series, columns in (
                 (seen, ["jaccard"] * 3),
                 (chance, ["chance", "low_chance", "high_chance"]),
             )
         ]
-        colours = {seen: charts.SOUND, chance: charts.NEUTRAL}
         return charts.intervals(
-            rows, "Overlap between groups' top lists", "Jaccard index", colours, None
+            rows,
+            "Overlap between two groups' top lists",
+            "Jaccard index",
+            {seen: charts.SOUND, chance: charts.NEUTRAL},
+            None,
+            caption="Grey lines hold the middle 95% of the overlaps of arbitrary groups. Two lists "
+            "differ beyond chance if their observed overlap lies to the left of that.",
         )
 
 

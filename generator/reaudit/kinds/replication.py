@@ -6,7 +6,7 @@ from pydantic import Field
 
 from reaudit import methods
 from reaudit.errors import InputError
-from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
+from reaudit.kinds.base import Inputs, OnData, charts, left_out, lineage_of
 from reaudit.kinds.base.checks import TestOrEcotypesName, inherited, rebuilt
 from reaudit.kinds.base.designed import Change, OfGroups, Tested, design_facts
 from reaudit.kinds.base.groups import Column
@@ -150,45 +150,53 @@ class Replication(OnData):
         return original.model_dump(include=names, by_alias=True) | own | {"within": within}
 
     @staticmethod
+    def procedure(record: Record) -> list[str]:
+        values, sentences = record.values, ["Features were matched between the datasets by name."]
+        if "projection" in values:
+            sentences.append(
+                "The new samples were assigned to the original ecotypes by the fitted model, and "
+                "compared with a fresh clustering by the adjusted Rand index."
+            )
+        if "features" in record.tables:
+            sentences.append(
+                "The discoveries were tested again with the original settings, and corrected among "
+                "themselves. One was replicated if it was significant and kept its sign."
+            )
+        return [*sentences, "Subjects shared with the discovery were sought by id and by profile."]
+
+    @staticmethod
     def chart(record: Record) -> Any:
-        import altair as alt
-
-        from reaudit.kinds.base import charts
-
         colours = {
             "Replicated": charts.SOUND,
-            "Same sign": charts.NEUTRAL,
+            "Same sign, not significant": charts.NEUTRAL,
             "Opposite sign": charts.NAIVE,
         }
+        discoveries = record.rows("features")
         rows = [
-            row
-            | {
-                "name": charts.test_name(row),
-                "fate": list(colours)[0 if row["replicated"] else 1 if row["agrees"] else 2],
-            }
-            for row in record.rows("features")
+            {"label": charts.test_name(row), "x": row["discovery_effect"], "y": row["effect"]}
+            | {"series": list(colours)[0 if row["replicated"] else 1 if row["agrees"] else 2]}
+            for row in discoveries
             if row["p"] is not None
         ]
-        points = (
-            charts.chart(rows, height=280)
-            .mark_point(filled=True, size=55, opacity=0.85)
-            .encode(
-                x=alt.X("discovery_effect:Q", title="Log difference in the discovery"),
-                y=alt.Y("effect:Q", title="Log difference in the new data"),
-                color=charts.colour("fate", colours),
-                tooltip=["name:N", "discovery_effect:Q", "effect:Q", "q:Q"],
-            )
-        )
-        scatter = alt.layer(
-            charts.rule(0), charts.rule(0, "y"), points, title="Do the discoveries hold?"
-        )
-        sizes = record.values.get("projection", {}).get("sizes", {})
-        bars = [
-            {"label": group, "series": "Replicated", "value": size} for group, size in sizes.items()
-        ]
+        params, sizes = record.params, record.values.get("projection", {}).get("sizes", {})
+        compared = f", {charts.contrast(record)}" if params["case"] or params.get("outcome") else ""
         return charts.stacked(
-            scatter if rows else None,
-            charts.bars(bars, "New samples per group", "Samples", colours),
+            charts.scatter(
+                rows,
+                f"The discoveries in new data{compared}",
+                ("Effect in the discovery (natural log)", "Effect in the new data (natural log)"),
+                colours,
+                caption="Each point is a discovery. It is replicated if it keeps its sign and is "
+                "significant after correction.",
+                note=charts.selection(len(rows), len(discoveries), "that could be tested again"),
+            ),
+            charts.bars(
+                [{"label": group, "series": "", "value": size} for group, size in sizes.items()],
+                "New samples in each of the original ecotypes",
+                "Samples",
+                {"": charts.SOUND},
+                caption="The new samples were assigned by the original model, which was not refitted.",
+            ),
         )
 
 

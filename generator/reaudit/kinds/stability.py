@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from reaudit import methods
-from reaudit.kinds.base import Inputs, Kind, OnData
+from reaudit.kinds.base import Inputs, Kind, OnData, charts
 from reaudit.kinds.base.checks import TestOrEcotypesName, checked, inherited, rebuilt
 from reaudit.kinds.base.parameters import Seed
+from reaudit.kinds.base.phrases import in_series
 from reaudit.kinds.differential_abundance import DifferentialAbundance
 from reaudit.kinds.ecotypes import EcotypesName, about_group
 from reaudit.results.facts import Fact
@@ -147,9 +148,26 @@ class Stability(Kind):
         return refitted, fixed
 
     @staticmethod
-    def chart(record: Record) -> Any:
-        from reaudit.kinds.base import charts
+    def procedure(record: Record) -> list[str]:
+        params, values = record.params, record.values
+        drawn = (
+            f"subsamples of {params['share']:.0%} of the subjects"
+            if params["resampling"] == "subsample"
+            else "bootstrap samples of the subjects"
+        )
+        sentences = [
+            f"The analysis was repeated on {params['repeats']:,} {drawn}, drawn within study and arm, "
+            "with all their samples and with any blocks kept whole.",
+            f"Each repeat redid {in_series(values['refitted'])}, and kept {in_series(values['fixed'])}.",
+        ]
+        if "groups" in record.tables:
+            sentences.append("Each ecotype was compared with its best match by the Jaccard index.")
+        if len(record.rows("studies")) > 1:
+            sentences.append("The ecotypes were also refitted without each study in turn.")
+        return sentences
 
+    @staticmethod
+    def chart(record: Record) -> Any:
         colours = {"Resampled": charts.SOUND, "Chance": charts.NEUTRAL}
         groups = [
             {"label": row["group"], "series": series, "value": row[column]}
@@ -159,7 +177,6 @@ class Stability(Kind):
         studies = [
             {"label": row["study"], "series": "Resampled", "value": row["ari"]}
             for row in record.rows("studies")
-            if row["ari"] is not None
         ]
         hits = sorted(
             (r for r in record.rows("features") if r["call"] in ("up", "down")),
@@ -173,24 +190,28 @@ class Stability(Kind):
         return charts.stacked(
             charts.bars(
                 groups,
-                "Do the groups come back?",
-                "Jaccard index (under 0.6 is unstable)",
+                "How well each ecotype comes back in a resample",
+                "Jaccard index with its best match",
                 colours,
                 ".2f",
+                caption="Bars are means over the resamples. An ecotype under 0.6 is unstable.",
             ),
             charts.bars(
                 studies,
                 "Each study, assigned by the others",
-                "Adjusted Rand index (chance is 0)",
+                "Adjusted Rand index with the original ecotypes",
                 colours,
                 ".2f",
+                caption="Each study was left out of the fit, and then assigned. Chance gives 0.",
             ),
             charts.bars(
                 features,
-                "The steadiest and least steady discoveries",
-                "Resamples in which it recurs",
+                "How often the discoveries recur",
+                "Share of resamples in which it is significant",
                 colours,
                 ".0%",
+                caption="A discovery that recurs in under half of the resamples is unstable.",
+                note=charts.selection(len(ends), len(hits), "that recur most and least"),
             ),
         )
 

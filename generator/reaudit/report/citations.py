@@ -45,6 +45,10 @@ _PERMUTATION = _work(
     "permutation p-values that count the observed data", "Phipson, B.; Smyth, G. K.", 2010,
     "Permutation p-values should never be zero: calculating exact p-values when permutations are "
     "randomly drawn", "Statistical Applications in Genetics and Molecular Biology", "9", "")
+_SADDLEPOINT = _work(
+    "saddlepoint approximations to conditional distributions", "Skovgaard, I. M.", 1987,
+    "Saddlepoint expansions for conditional distributions",
+    "Journal of Applied Probability", "24", "875–887")
 _LDA = _work(
     "latent Dirichlet allocation", "Blei, D. M.; Ng, A. Y.; Jordan, M. I.", 2003,
     "Latent Dirichlet allocation", "Journal of Machine Learning Research", "3", "993–1022")
@@ -126,7 +130,8 @@ _USES: dict[tuple[str, str | None], list[Work]] = {
     ("ecotypes", "lda"): [_LDA],
     ("ecotypes", "consensus"): [_LDA],
     ("ecotypes", None): [_RAND],
-    ("differential_abundance", "permutation"): [_PERMUTATION],
+    ("differential_abundance", "two_part"): [_SADDLEPOINT],
+    ("differential_abundance", "permutation"): [_SADDLEPOINT],
     ("differential_abundance", "inverse_variance"): [_RANDOM_EFFECTS],
     ("differential_abundance", "mann_whitney"): [_RANKS],
     ("differential_abundance", "linda"): [_LINDA],
@@ -143,13 +148,13 @@ _USES: dict[tuple[str, str | None], list[Work]] = {
     ("category_enrichment", None): [_PERMUTATION],
     ("coupling", None): [_PERMUTATION],
     ("pathway_selection", None): [_PERMUTATION],
-    ("compare_groups", None): [_RANKS],
+    ("compare_groups", "ranks"): [_RANKS],
     ("stability", None): [_CLUSTER_STABILITY],
     ("classifier", "leave_one_out"): [_REBALANCED],
     ("classifier", None): [_CLASSIFIER_NULL],
 }
 # What these did is the lab's to describe.
-_OWN_KINDS = ("python", "imported")
+_OWN_KINDS = ("python", "command", "imported")
 
 
 def works_used(record: Record) -> list[Work]:

@@ -119,7 +119,7 @@ class Features:
             for name, row in self._rows(analysis):
                 if name not in keys:
                     keys[name] = _key(name)
-                    features.setdefault(keys[name], Feature(short(name), is_taxon(name)))
+                    features.setdefault(keys[name], _feature(name))
                 features[keys[name]].rows.append(row)
                 features[keys[name]].simulated &= self.wiki.record(analysis).lineage.simulated
         for analysis in analyses:
@@ -169,6 +169,11 @@ class Features:
         return [key for key in keys if key in self._by_key]
 
 
+def _feature(name: str) -> Feature:
+    """Any name but a taxon's stays whole, since it may be all that a reader has to search by."""
+    return Feature(short(name), taxon=True) if is_taxon(name) else Feature(name, taxon=False)
+
+
 def _key(name: str) -> str:
     """The same for every spelling of a name."""
-    return short(name).replace("_", " ").casefold()
+    return (short(name) if is_taxon(name) else name).replace("_", " ").casefold()

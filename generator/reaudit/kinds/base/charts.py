@@ -33,6 +33,7 @@ Spec = dict[str, Any]
 
 _RANKED = re.compile(r"(?:.*[|;] ?)?[dkpcofgs]__([^|;]+)(?:[|;] ?(?:[a-z]__|__|t__[^|;]*))*")
 # GTDB marks a split genus with capitals, and names the unnamed like "CAG-177 sp003514385".
+_SEQUENCE_HASH = re.compile(r"[0-9a-f]{32}")
 _BINOMIAL = re.compile(
     r"[A-Z][a-z]{3,}(?:_[A-Z]{1,2})?[_ ][a-z]{2,}(?:[_ .].*)?|[A-Z0-9][\w-]*[_ ]sp\d{6,}"
 )
@@ -54,6 +55,8 @@ def is_taxon(feature: str) -> bool:
 
 def short(feature: str) -> str:
     """A feature's name as a biologist writes it: of a lineage, the last rank that is named."""
+    if _SEQUENCE_HASH.fullmatch(feature):
+        return f"ASV {feature[:8]}"
     if ranked := _RANKED.fullmatch(feature):
         return ranked[1].replace("_", " ")
     return feature.replace("_", " ") if is_taxon(feature) else feature
@@ -282,6 +285,10 @@ def _by_label(
     """One line per label, in the order of the rows. Where it holds several series, rules part it."""
     if all(row["value"] is None for row in rows):
         return None
+    tested = {row["label"] for row in rows if row["value"] is not None}
+    # A label that has no value at all is marked once, whatever its series.
+    first = {row["label"]: row for row in reversed(rows)}
+    rows = [row for row in rows if row["label"] in tested or row is first[row["label"]]]
     y: Spec = {
         "field": "label",
         "type": "nominal",
@@ -306,7 +313,7 @@ def _by_label(
     shifts = {name: step * (lane - (len(lanes) - 1) / 2) for lane, name in enumerate(lanes)}
     values = [
         {"naive": row["series"] == COMMON_PRACTICE, **row}
-        | {"order": order, "shift": shifts.get(row["series"], 0)}
+        | {"order": order, "shift": shifts.get(row["series"], 0) if row["label"] in tested else 0}
         for order, row in enumerate(rows)
     ]
     spec = {

@@ -38,23 +38,3 @@ def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float])
     rows += [{"label": label, "series": USUAL, "value": count} for label, count in naive.items()]
     caption = "Each bar counts the tests that pass correction, by one method."
     return charts.bars(rows, title, axis, charts.TESTS, ",.1~f", caption=caption)
-
-
-def quartiles(rows: Iterable[tuple[str, Mapping[str, Any]]], title: str) -> Any:
-    from reaudit.kinds.base import charts
-
-    points = [
-        {
-            "label": label,
-            "series": "median",
-            "value": row["median"],
-            "low": row["lower_quartile"],
-            "high": row["upper_quartile"],
-        }
-        for label, row in rows
-        if row["median"] is not None
-    ]
-    colours = {"median": charts.SOUND}
-    return (
-        charts.intervals(points, title, "Median and quartiles", colours, None) if points else None
-    )
