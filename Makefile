@@ -5,10 +5,14 @@ LOWEST_TESTS := generator/reaudit/methods tests/readers tests/runner/test_cluste
 	-k 'not every_finding and not kill'
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: site serve test lint lowest benchmark
+.PHONY: site serve test lint lowest benchmark data
 
 site: .venv/installed
 	$(BIN)/mkdocs build --strict
+
+# The files of the finding `many-species`. Without them, its stored results are used.
+data: .venv/installed
+	$(BIN)/python findings/simulations/many_species.py
 
 serve: .venv/installed
 	$(BIN)/mkdocs serve

@@ -42,6 +42,16 @@ class Tree:
             where=self.file or None,
         )
 
+    def with_grafen_lengths(self) -> Self:
+        """Each node's height is its number of tips less one, over that of the root (Grafen 1989)."""
+        below = np.zeros(len(self.parents))
+        below[self.tips] = 1
+        for node in range(len(below) - 1, 0, -1):
+            below[self.parents[node]] += below[node]
+        heights = (below - 1) / max(len(self.tips) - 1, 1)
+        lengths = np.r_[0, heights[self.parents[1:]] - heights[1:]]
+        return type(self)(self.parents, lengths, self.tips, self.names, self.file)
+
     def sheared(self, names: Iterable[str]) -> Self:
         """Only the tips among `names`. Their paths to the root stay whole, node for node."""
         wanted = self.names.isin(list(names))

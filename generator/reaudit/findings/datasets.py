@@ -148,6 +148,7 @@ class DatasetSpec(Strict):
     exclude_subjects_of: Several[DatasetName] = []
     min_prevalence: float = Field(0, ge=0, le=1)
 
+    simulated: bool = False
     publish_samples: bool | Literal["points"] = False
     description: Words = ""
     credit: Words = ""

@@ -15,7 +15,14 @@ from reaudit.kinds.base.designed import designed_lineage, family_fact
 from reaudit.kinds.base.effects import beside, discoveries
 from reaudit.kinds.base.figures import Figure
 from reaudit.kinds.base.figures.species import category_names, heat_map
-from reaudit.kinds.base.genomes import MinGenes, Source, annotations_of, dropped_values, tables
+from reaudit.kinds.base.genomes import (
+    MinGenes,
+    Source,
+    annotations_of,
+    dropped_values,
+    related_by,
+    tables,
+)
 from reaudit.kinds.base.groups import Column, Groups, resolve_groups
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several
 from reaudit.kinds.ecotypes import whole_range
@@ -77,7 +84,7 @@ class CategoryEnrichment(OnData):
     }
 
     def run(self, inputs: Inputs) -> Result:
-        data, grouping, clustered, tree = self.dataset(inputs), None, None, None
+        data, grouping, clustered = self.dataset(inputs), None, None
         if data.form != "table":
             raise InputError(f"{data.name} is not a gene table", key=("data",))
         if self.groups:
@@ -85,10 +92,7 @@ class CategoryEnrichment(OnData):
                 grouping, clustered = resolve_groups(self.groups, data, inputs)
         with under("annotation"):
             annotation = annotations_of(data, inputs.datasets[self.annotation])
-        others = [inputs.datasets[self.phylogeny.data]] if self.phylogeny else []
-        if self.phylogeny:
-            with under("phylogeny"):
-                tree = self.phylogeny.distance(inputs, self.min_genes)
+        tree, others, notes = related_by(self.phylogeny, inputs)
         found = methods.category_enrichment(
             tables(data),
             data.described([*self.by, *data.subject, *data.study, *data.block]),
@@ -146,7 +150,9 @@ class CategoryEnrichment(OnData):
             summary += f" The tests cover {values['n_species']:,} of {len(found.species):,} species"
             untested = f"; the other {values['n_untested']:,} have no groups to compare."
             summary += untested if values["n_untested"] else "."
-        return Result(values, lineage, summary, private={"samples": list(found.labels.index)})
+        return Result(
+            values, lineage, summary, notes, private={"samples": list(found.labels.index)}
+        )
 
     def _facts(
         self, found: enrichment.CategoryEnrichment, data: Dataset, clustered: Dataset | None
@@ -206,6 +212,8 @@ class CategoryEnrichment(OnData):
 
     @staticmethod
     def procedure(record: Record) -> list[str]:
+        if record.is_withheld:
+            return []
         params, steps = record.params, []
         if params["k"]:
             chosen = "chosen by prediction strength" if params["k"][1:] else f"= {params['k'][0]}"

@@ -28,6 +28,7 @@ from reaudit.kinds.base.designed import (
     family_fact,
     samples_left_out,
 )
+from reaudit.kinds.base.genomes import PGLS, Phylogeny, related_by
 from reaudit.kinds.base.support import pooled_facts
 from reaudit.methods.association.parameters import Alternative, ColumnScale, ShiftMethod
 from reaudit.methods.parameters import Equivalence
@@ -56,6 +57,7 @@ class CompareGroups(OnOutcome):
     alternative: Alternative = "two-sided"
     equivalence: Equivalence = None
     scale: ColumnScale = None
+    phylogeny: Phylogeny = None
 
     version: ClassVar = 2
     results: ClassVar = {
@@ -69,6 +71,7 @@ class CompareGroups(OnOutcome):
         "n_subjects": "Subjects compared; with two arms also `n_cases` and `n_controls`.",
         "groups": "Per arm, or per quarter of a continuous outcome: `n`, `n_missing`, the `median` "
         "and the quartiles.",
+        "phylogeny_share": "With `phylogeny`: the share of the remaining variance that follows it.",
         "design": "Subjects per study and arm, and whether the study is `used`.",
         "naive": "`p` over pooled samples; with two arms also `u`, `n_cases` and `n_controls`.",
         "left_out": "Dropped samples, by reason.",
@@ -78,8 +81,9 @@ class CompareGroups(OnOutcome):
         data = self.dataset(inputs)
         require_one_table(data)
         own = self.model_dump(include={"value", "method", "alternative", "equivalence", "scale"})
+        tree, others, notes = related_by(self.phylogeny, inputs)
         found = methods.compare_groups(
-            data.table, data.metadata, **self.design_arguments(data, inputs), **own
+            data.table, data.metadata, **self.design_arguments(data, inputs), **own, phylogeny=tree
         )
         design = found.study_design
         assert design.outcome is not None
@@ -88,7 +92,10 @@ class CompareGroups(OnOutcome):
         if form != "categorical":
             names += [*_SHIFT, "p_equivalence"] if self.equivalence else _SHIFT
         if form == "binary":
-            names += _TWO_ARMS
+            # Ranks take no account of relatedness, so the test does not speak for them.
+            names += ("n_cases", "n_controls") if tree else _TWO_ARMS
+        if tree:
+            names.append("phylogeny_share")
         values = {name: getattr(found, name) for name in names} | {
             "n_subjects": design.n_subjects,
             "naive": vars(found.naive) if form == "binary" else {"p": found.naive.p},
@@ -99,11 +106,12 @@ class CompareGroups(OnOutcome):
         lineage = designed_lineage(
             design,
             data,
+            *others,
             about=[*_SOUND, *_MEDIANS],
             facts=list(self._facts(found, data.only(design.samples))),
-            tested=Tested(values=found.values.to_frame(), p=found.p),
+            tested=Tested(values=found.values.to_frame(), p=found.p, kinship=bool(tree)),
         )
-        notes = [] if design.used.any() else ["No study holds subjects of both groups."]
+        notes += [] if design.used.any() else ["No study holds subjects of both groups."]
         if design.used.any() and math.isnan(found.p):
             notes.append("The covariates determine the outcome, or leave too few subjects.")
         private = {"samples": list(design.samples)}
@@ -147,6 +155,8 @@ class CompareGroups(OnOutcome):
             "linear": "by least squares, with the larger of the usual and the robust (HC2) variance",
         }[params.get("method", "ranks")]
         sentences = [*scaling(record), f"The column {params['value']} was tested {test}."]
+        if params.get("phylogeny"):
+            sentences[-1:] = [f"Means of {params['value']} were compared.", PGLS]
         if params["alternative"] != "two-sided":
             sentences.append(f"The test was one-sided ({params['alternative']}).")
         if "levels" in record.values:

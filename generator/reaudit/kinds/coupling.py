@@ -11,7 +11,7 @@ from reaudit import methods
 from reaudit.errors import InputError, listed, under, unknown
 from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import NAIVE, OnColumns, magnitude, paths, pooled, predicted
-from reaudit.kinds.base.designed import designed_lineage, family_fact, samples_left_out
+from reaudit.kinds.base.designed import Tested, designed_lineage, family_fact, samples_left_out
 from reaudit.kinds.base.effects import beside
 from reaudit.kinds.base.figures import Choice, Figure, groups, scatter
 from reaudit.kinds.base.parameters import DatasetName, Seed, Several, Strict
@@ -153,7 +153,14 @@ class Coupling(OnColumns):
         others = [traits, *([inputs.datasets[self.carriers.data]] if self.carriers.data else [])]
         family = family_fact(paths("traits", "n_significant"), found.family)
         facts = [family, *_facts(found, used, traits)]
-        lineage = designed_lineage(found.design, data, *others, facts=facts)
+        # Each sample takes its subject's scores.
+        who = used.subjects
+        load, scores = (
+            own.set_axis(who[own.index]).loc[who].set_axis(who.index)
+            for own in (found.load.rename("the carriers' share"), found.scores)
+        )
+        tested = Tested(values=scores, tests=found.traits, alpha=self.alpha, against=load)
+        lineage = designed_lineage(found.design, data, *others, facts=facts, tested=tested)
         strongest = found.traits["p"].dropna().sort_values(kind="stable").index[:_MOST_SHOWN]
         pairs = {t: found.load.to_frame("x").assign(y=found.scores[t]).dropna() for t in strongest}
         return Result(
@@ -184,6 +191,8 @@ class Coupling(OnColumns):
 
     @staticmethod
     def procedure(record: Record) -> list[str]:
+        if record.is_withheld:
+            return []
         return [
             "Each sample was scaled to proportions. The carriers' summed share was correlated "
             "(Spearman, within studies) with the abundance-weighted mean trait of the other taxa.",

@@ -21,6 +21,7 @@ from reaudit.kinds.base.columns import (
 )
 from reaudit.kinds.base.designed import Tested, designed_lineage, samples_left_out
 from reaudit.kinds.base.figures import Choice, Figure, groups, scatter
+from reaudit.kinds.base.genomes import PGLS, Phylogeny, related_by
 from reaudit.kinds.base.parameters import Several
 from reaudit.kinds.base.support import pooled_facts
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
@@ -66,12 +67,14 @@ class PartialCorrelation(OnColumns):
     method: Literal["pearson", "spearman"] = Field("pearson", description="The correlation.")
     equivalence: CorrelationBound = None
     scale: ColumnScale = None
+    phylogeny: Phylogeny = None
 
     version: ClassVar = 2
     results: ClassVar = {
         "r": "The partial correlation, with `ci_low`, `ci_high` and `p`.",
         "n": "Subjects; `df` gives the degrees of freedom.",
         "p_equivalence": "Given a bound: small where r is shown to lie within it.",
+        "phylogeny_share": "With `phylogeny`: the share of y's remaining variance that follows it.",
         "naive": "`r`, its interval, `p` and `n` over pooled samples, with nothing controlled.",
         "left_out": "Dropped samples, by reason.",
     }
@@ -85,13 +88,17 @@ class PartialCorrelation(OnColumns):
 
     def run(self, inputs: Inputs) -> Result:
         data = self.dataset(inputs)
-        found = methods.partial_correlation(**self.arguments(data) | data.declared)
+        tree, others, notes = related_by(self.phylogeny, inputs)
+        arguments = self.arguments(data, "phylogeny") | data.declared
+        found = methods.partial_correlation(**arguments, phylogeny=tree)
         design = found.study_design
         names = (*_TEST, "n", "df", *["p_equivalence"] * bool(self.equivalence))
         values = {name: getattr(found, name) for name in names} | {
             "naive": {name: getattr(found.naive, name) for name in (*_TEST, "n")},
             "left_out": samples_left_out(design, data),
         }
+        if tree:
+            values["phylogeny_share"] = found.phylogeny_share
         summary = (
             f"r = {show(found.r)} over {found.n:,} subjects, with p = {show(found.p, p=True)}. "
             f"With nothing controlled, it would be {show(found.naive.r)}."
@@ -99,16 +106,21 @@ class PartialCorrelation(OnColumns):
         facts = [*pooled_facts(design), *self._facts(data.only(found.samples))]
         if found.scale != "none":
             facts.append(scale_decision(found.scale))
-        tested = Tested(values=found.values[[self.y]], p=found.p, against=found.values[self.x])
+        tested = Tested(
+            values=found.values[[self.y]],
+            p=found.p,
+            against=found.values[self.x],
+            kinship=bool(tree),
+        )
         lineage = designed_lineage(
-            design, data, about=_SOUND, facts=facts, tested=tested, outcome=[self.y]
+            design, data, *others, about=_SOUND, facts=facts, tested=tested, outcome=[self.y]
         )
         points = {"observed": found.by_subject(adjusted=False)}
         if self.given or len(set(design.study)) > 1:
             points["adjusted"] = found.by_subject(adjusted=True)
         figures = {name: scatter.stored(*own.to_numpy().T) for name, own in points.items()}
         private = {"samples": list(found.samples)}
-        return Result(values, lineage, summary, private=private, figures=figures, points=points)
+        return Result(values, lineage, summary, notes, private, figures=figures, points=points)
 
     def _facts(self, data: Dataset) -> Iterator[Fact]:
         from reaudit.methods.association.formulas import operands
@@ -139,7 +151,9 @@ class PartialCorrelation(OnColumns):
             *scaling(record),
             f"{params['method'].title()}'s correlation of {params['x']} and {params['y']} was taken "
             "over subjects' means, within studies.",
-            "Its p-value came from the t test, or a jackknife over any blocks; where both columns had "
+            PGLS
+            if params.get("phylogeny")
+            else "Its p-value came from the t test, or a jackknife over any blocks; where both columns had "
             "heavy tails, it was at least that of a permutation test.",
         ]
 

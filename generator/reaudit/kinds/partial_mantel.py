@@ -369,6 +369,8 @@ class PartialMantel(Kind):
 
     @staticmethod
     def procedure(record: Record) -> list[str]:
+        if record.is_withheld:
+            return []
         params, values = record.params, record.values
         x, y = (f"{params[side]['data']} ({values['metrics'][side]})" for side in "xy")
         given = " and ".join(source["data"] for source in params["given"])

@@ -13,7 +13,7 @@ from reaudit import methods
 from reaudit.errors import InputError
 from reaudit.kinds.base import Inputs
 from reaudit.kinds.base.columns import NAIVE, OnColumns, made_from, magnitude, paths, predicted
-from reaudit.kinds.base.designed import designed_lineage, samples_left_out
+from reaudit.kinds.base.designed import Tested, designed_lineage, samples_left_out
 from reaudit.kinds.base.parameters import Seed, Several
 from reaudit.results.facts import Fact, ValuePath
 from reaudit.results.facts.decisions import Decision
@@ -115,8 +115,17 @@ class ThresholdSweep(OnColumns):
             facts=[*self._facts(found, used), *self._ties(found)],
             noun="modules" if self.module else None,
             outcome=[found.value],
+            tested=self._tested(found),
         )
         return Result(values, lineage, summary, notes, {"samples": list(found.samples)})
+
+    def _tested(self, found: thresholds.ThresholdSweep) -> Tested | None:
+        """The value against the first other column that is cut. A column's own cut has no rival."""
+        column = next((name for name in self.cuts if name != found.value), None)
+        if column is None:
+            return None
+        values, p = found.values[[found.value]], found.cuts.loc[column, "p"]
+        return Tested(values=values, p=p, against=found.values[column])
 
     def _ties(self, found: thresholds.ThresholdSweep) -> Iterator[Fact]:
         """Counts and means turn on many ties, and a test on any that would turn its verdict."""
@@ -178,21 +187,26 @@ class ThresholdSweep(OnColumns):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        import altair as alt
-
         from reaudit.kinds.base import charts
 
         values = record.values
         order = ["mean", "q10", "q20", "q30", "q40", "median", "q60", "q70", "q80", "q90"]
         rows = record.rows("sweep")
         colours = dict(zip(values["classes"], charts.PALETTE[2:], strict=False))
-        sizes = charts.chart(rows, height=alt.Step(16))
-        sizes = sizes.mark_bar().encode(
-            x=alt.X("n:Q", title="Modules" if record.params["module"] else "Rows"),
-            y=alt.Y("at:N", title="Cut at", sort=order),
-            color=charts.colour("class", colours),
-            tooltip=["at:N", "class:N", "n:Q", "mean:Q"],
-        )
+        counted = "Modules" if record.params["module"] else "Rows"
+        scale = {"domain": list(colours), "range": list(colours.values())}
+        sizes = {
+            "data": {"values": rows},
+            "mark": "bar",
+            "encoding": {
+                "x": {"field": "n", "type": "quantitative", "title": counted},
+                "y": {"field": "at", "type": "nominal", "title": "Cut at", "sort": order},
+                "color": {"field": "class", "type": "nominal", "scale": scale, "title": None},
+                "tooltip": [{"field": name} for name in ("at", "class", "n", "mean")],
+            },
+            "width": charts.WIDTH,
+            "height": {"step": 16},
+        }
         parts = {"Observed": "gap", "From the cut alone": "gap_chance", "Beyond it": "excess"}
         gaps = [
             {"label": label, "series": label, "value": values[name]}
@@ -213,6 +227,8 @@ class ThresholdSweep(OnColumns):
 
     @staticmethod
     def procedure(record: Record) -> list[str]:
+        if record.is_withheld:
+            return []
         params, values = record.params, record.values
         rows = "modules" if params["module"] else "rows"
         cuts = [f"{name} at {show(cut['cut'])}" for name, cut in values["cuts"].items()]

@@ -227,6 +227,7 @@ def _declared(data: Dataset, spec: DatasetSpec) -> Dataset:
     return replace(
         data,
         metadata=data.metadata.assign(pipeline=spec.pipeline) if spec.pipeline else data.metadata,
+        simulated=data.simulated or spec.simulated,
         block=tuple(spec.block) or data.block,
         categorical=data.categorical.difference(spec.numeric).union(spec.categorical),
         numeric=data.numeric.difference(spec.categorical).union(spec.numeric),

@@ -38,6 +38,8 @@ from .diagnostics.stability.assessment import stability as stability
 from .pangenome.enrichment import CategoryEnrichment as CategoryEnrichment
 from .pangenome.enrichment import category_counts as category_counts
 from .pangenome.enrichment import category_enrichment as category_enrichment
+from .pangenome.gene_tests import GeneAssociation as GeneAssociation
+from .pangenome.gene_tests import gene_association as gene_association
 from .pangenome.mantel import PartialMantel as PartialMantel
 from .pangenome.mantel import partial_mantel as partial_mantel
 from .prediction.empties import EmptyFeatures as EmptyFeatures

@@ -109,6 +109,39 @@ class Measured(Strict):
 Source = Annotated[Measured, BeforeValidator(lambda v: v if isinstance(v, dict) else {"data": v})]
 
 
+Phylogeny = Annotated[
+    Source | None,
+    Field(
+        description="A tree or ANI over the samples. The test is then by phylogenetic least "
+        "squares, under Pagel's λ."
+    ),
+]
+PGLS = (
+    "The estimate and its t test came from phylogenetic generalised least squares, with Pagel's λ "
+    "fitted by REML."
+)
+
+
+def related_by(
+    phylogeny: Measured | None, inputs: Inputs
+) -> tuple[Distance | None, list[Dataset], list[str]]:
+    """A `phylogeny`'s distances, its dataset, and notes. A bare topology gets Grafen's lengths."""
+    if phylogeny is None:
+        return None, [], []
+    from reaudit.data.trees import TipDistances
+
+    data, notes = inputs.datasets[phylogeny.data], []
+    if not all(tree.has_lengths for tree in data.trees.values()):
+        trees = {
+            name: t if t.has_lengths else t.with_grafen_lengths() for name, t in data.trees.items()
+        }
+        measured = replace(data, trees=trees, parts=TipDistances(trees))
+        inputs = replace(inputs, datasets={**inputs.datasets, data.name: measured})
+        notes = [f"{data.name} lacks branch lengths, so each node's height is set by its tips."]
+    with under("phylogeny"):
+        return phylogeny.distance(inputs, min_genes=0), [data], notes
+
+
 def tables(data: Dataset) -> list[pd.DataFrame]:
     """The table, or the matrix or gene table of each file, for the samples that were kept."""
     if data.form == "annotation":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, under
@@ -17,7 +17,10 @@ from reaudit.methods.design.alignment import Columns
 from reaudit.methods.design.design import Design
 from reaudit.methods.design.exclusions import design_of
 from reaudit.methods.design.outcome import Outcome, outcome_of
+from reaudit.methods.pangenome import lineage
 from reaudit.methods.parameters import Equivalence, checked
+from reaudit.methods.stats.distances import Distance
+from reaudit.methods.stats.inference import equivalence_p
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class GroupComparison(Shift):
         superiority: The chance that a case exceeds a control; 0.5 with no difference.
         groups: Per arm: `n` subjects, `n_missing` samples, and the `median` and quartiles.
         design: Subjects per study and arm, and whether the study is `used`.
+        phylogeny_share: With a phylogeny, the share of the remaining variance that follows it.
         naive: The test on pooled samples.
         values: What was compared, by sample, on the `scale`.
     """
@@ -50,6 +54,7 @@ class GroupComparison(Shift):
     superiority: float = np.nan
     n_cases: int | None = None
     n_controls: int | None = None
+    phylogeny_share: float = np.nan
     groups: pd.DataFrame
     design: pd.DataFrame
     naive: PooledTest
@@ -75,6 +80,7 @@ def compare_groups(
     alternative: Alternative = "two-sided",
     equivalence: Equivalence = None,
     scale: ColumnScale = None,
+    phylogeny: Distance | pd.DataFrame | None = None,
     subject: Columns = None,
     study: Columns = None,
     block: Columns = None,
@@ -94,6 +100,8 @@ def compare_groups(
         alternative: "greater" asks whether cases are higher; or "less", or "two-sided".
         equivalence: Test that the shift lies within ± this bound.
         scale: For a table's own columns. By default "median_ratio" if it holds abundances.
+        phylogeny: Distances between the samples. Means are then compared by phylogenetic least
+            squares under Pagel's λ, whatever the `method`.
         subject, study, block: The design's columns.
         categorical, numeric: Columns whose type is not what it looks like.
 
@@ -122,8 +130,13 @@ def compare_groups(
         raise AnalysisError(f"one of the groups has no value of {value}")
     if compared.form == "categorical" and alternative != "two-sided":
         raise InputError("several levels differ in no one direction", key=("alternative",))
-    design = design_of(data, compared, covariates, change, {"blank values": blank})
-    own = values[design.rows]
+    lacking = {"blank values": blank} | lineage.unplaced(phylogeny, data)
+    design = design_of(data, compared, covariates, change, lacking)
+    own, share = values[design.rows], np.nan
+    if phylogeny is None or not design.used.any():
+        shift = compare_values(design, own, method, alternative, equivalence)
+    else:
+        shift, share = _beyond_phylogeny(design, own, phylogeny, alternative, equivalence)
     two_arms: dict = {}
     counts = design.summary()
     if compared.form == "binary":
@@ -133,7 +146,8 @@ def compare_groups(
             two_arms["u"], two_arms["superiority"] = pairs_won(design, own)
         counts = _by_study(counts, compared)
     return GroupComparison(
-        **vars(compare_values(design, own, method, alternative, equivalence)),
+        **vars(shift),
+        phylogeny_share=share,
         **two_arms,
         groups=_groups(design, own, compared.values[blank]),
         design=counts,
@@ -143,6 +157,23 @@ def compare_groups(
         values=pd.Series(own, design.samples, name=value),
         study_design=design,
     )
+
+
+def _beyond_phylogeny(
+    design: Design,
+    values: np.ndarray,
+    phylogeny: Distance | pd.DataFrame,
+    alternative: Alternative,
+    equivalence: float | None,
+) -> tuple[Shift, float]:
+    design.refuse("compare_groups with `phylogeny`", "categorical", "change")
+    values, design = values[design.used], design.take(design.used)
+    response, fixed = design.unit_values(values), lineage.fixed_effects(design)
+    fit, share = lineage.pgls(design, phylogeny, response, design.units.outcome, fixed)
+    (low,), (high,), t = *fit.interval, (fit.effect / fit.se)[0]
+    tails = {"greater": special.stdtr(fit.df, -t), "less": special.stdtr(fit.df, t)}
+    within = equivalence_p(fit.effect, fit.se, fit.df, equivalence)[0] if equivalence else np.nan
+    return Shift(fit.effect[0], low, high, tails.get(alternative, fit.p[0]), within), share
 
 
 def _by_study(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:

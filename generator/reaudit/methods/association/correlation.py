@@ -15,10 +15,13 @@ from reaudit.methods.design.adjustment import Adjustment, centred
 from reaudit.methods.design.alignment import Columns
 from reaudit.methods.design.design import Design
 from reaudit.methods.design.exclusions import design_of
+from reaudit.methods.pangenome import lineage
 from reaudit.methods.parameters import checked
 from reaudit.methods.stats import moments
+from reaudit.methods.stats.distances import Distance
 from reaudit.methods.stats.inference import equivalence_p, two_sided_p
 from reaudit.methods.stats.model import Model
+from reaudit.methods.stats.nulls import agreeing
 
 # Beyond these, the skewness and kurtosis of r under shuffling make the t test's tail too thin.
 _MOST_SKEWNESS, _MOST_KURTOSIS = 0.05, 0.1
@@ -42,6 +45,7 @@ class PartialCorrelation(Correlation):
     """The result of `partial_correlation`. `naive` is the plain correlation over samples."""
 
     p_equivalence: float
+    phylogeny_share: float
     naive: Correlation
     scale: str
     samples: pd.Index
@@ -69,6 +73,7 @@ def partial_correlation(
     method: str = "pearson",
     equivalence: CorrelationBound = None,
     scale: ColumnScale = None,
+    phylogeny: Distance | pd.DataFrame | None = None,
     subject: Columns = None,
     study: Columns = None,
     block: Columns = None,
@@ -84,6 +89,8 @@ def partial_correlation(
         method: "pearson", or "spearman" for the same on ranks.
         equivalence: Test that r lies within ± this bound.
         scale: For a table's own columns. By default "median_ratio" if it holds abundances.
+        phylogeny: Distances between the samples, for phylogenetic least squares of y on x under
+            Pagel's λ.
         categorical, numeric: Columns whose type is not what it looks like.
         subject, study, block: The design's columns. With blocks, the error is a jackknife's.
 
@@ -105,10 +112,9 @@ def partial_correlation(
     for place, key in enumerate("xy"):
         with under(key):
             pair[:, place] = as_numbers(data.metadata[names[place]])
+    lacking = {"blank values": np.isnan(pair.sum(axis=1))} | lineage.unplaced(phylogeny, data)
     try:
-        design = design_of(
-            data, None, controls, lacking={"blank values": np.isnan(pair).any(axis=1)}
-        )
+        design = design_of(data, None, controls, lacking=lacking)
     except InputError as error:
         error.key = tuple("given" if step == "covariates" else step for step in error.key)
         raise
@@ -120,6 +126,9 @@ def partial_correlation(
         raise AnalysisError(
             f"{x} or {y} does not vary, or not beyond what is given, among {found.n} subjects"
         )
+    share = np.nan
+    if phylogeny is not None:
+        found, share = _beyond_phylogeny(subjects, means, blocks, phylogeny, method)
     within = np.nan
     if equivalence:
         z, bound = moments.fisher_z(found.r), float(moments.fisher_z(equivalence))
@@ -128,6 +137,7 @@ def partial_correlation(
     return PartialCorrelation(
         **vars(found),
         p_equivalence=within,
+        phylogeny_share=share,
         naive=correlate(pair, method, plain=True),
         scale=used_scale,
         samples=design.samples,
@@ -135,6 +145,23 @@ def partial_correlation(
         values=pd.DataFrame(pair, design.samples, [x, y]),
         study_design=design,
     )
+
+
+def _beyond_phylogeny(
+    subjects: Design,
+    values: np.ndarray,
+    blocks: np.ndarray,
+    phylogeny: Distance | pd.DataFrame,
+    method: str,
+) -> tuple[Correlation, float]:
+    """`values` has a row per subject: x, y and the controls."""
+    values = stats.rankdata(values, axis=0) if method == "spearman" else values
+    stratum = subjects.units.stratum
+    fixed = np.column_stack([stratum[:, None] == np.unique(stratum), values[:, 2:]])
+    fit, share = lineage.pgls(subjects, phylogeny, values[:, 1], values[:, 0], fixed, blocks)
+    r, p, se = float(fit.r[0]), float(fit.p[0]), (fit.df - 1) ** -0.5
+    low, high = agreeing(*moments.r_interval(r, se, np.inf), p)
+    return Correlation(r, low, high, p, len(values), fit.df, se), share
 
 
 def correlate(

@@ -48,6 +48,7 @@ class ThresholdSweep:
         changes: At each of those: the first column's `cut`, `gap` and `n_tied`, and the rows that
             change class.
         labels: Each row's class at the declared cuts and at each of those.
+        values: The columns that were read, by sample.
         naive: Per cut column: the `gap`, and a Mann-Whitney `p` between the classes.
     """
 
@@ -62,6 +63,7 @@ class ThresholdSweep:
     labels: pd.DataFrame
     naive: pd.DataFrame
     p_other_side: Mapping[str, float]
+    values: pd.DataFrame
     design: Design
 
     @property
@@ -204,6 +206,7 @@ def threshold_sweep(
         ),
         naive=pd.DataFrame(naive, columns, ["gap", "p"]),
         p_other_side=p_other_side,
+        values=pd.DataFrame(members, design.samples, names),
         design=design,
     )
 
@@ -224,8 +227,8 @@ def _split(values: np.ndarray, rule: Cut, ties: Side | None) -> _Split:
             place = values.mean(axis=-1, keepdims=True)
         case "median":
             share, place = 0.5, np.median(values, axis=-1, keepdims=True)
-        case {"quantile": int() | float() as share} if 0 <= share <= 1:
-            place = np.quantile(values, share, axis=-1, keepdims=True)
+        case {"quantile": int() | float() as level} if 0 <= level <= 1:
+            share, place = float(level), np.quantile(values, level, axis=-1, keepdims=True)
         case int() | float():
             place = np.array([float(rule)])
         case _:
@@ -280,7 +283,7 @@ def _against_chance(gap: float, gaps: np.ndarray, exact: bool, own: bool) -> dic
         for hits in (gaps >= gap - tie, gaps <= gap + tie)
     )
     p, excess = float(above if own else min(1, 2 * min(above, below))), gap - gaps
-    low, high = agreeing(*np.quantile(excess, [0.025, 0.975]), p)
+    low, high = agreeing(np.quantile(excess, 0.025), np.quantile(excess, 0.975), p)
     return {
         "gap": gap,
         "gap_chance": gap - excess.mean(),

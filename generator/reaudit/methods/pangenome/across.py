@@ -29,7 +29,7 @@ def median_r(tests: pd.DataFrame, alternative: str) -> dict[str, float]:
     p = {"greater": greater, "less": less, "two-sided": min(1, 2 * min(greater, less))}[alternative]
     outside = int(stats.binom.ppf(0.025, n_species, 0.5))
     ends = (r[outside - 1], r[-outside]) if outside else (np.nan, np.nan)
-    low, high = agreeing(*ends, p)
+    low, high = agreeing(ends[0], ends[1], p)
     return {
         "n_species": n_species,
         "median_r": float(np.median(r)),
@@ -69,7 +69,8 @@ def differences(tests: pd.DataFrame, reference: str | None) -> tuple[pd.DataFram
             )
             same_way = check * effect > 0
             p = max(p, float(two_sided_p(np.array(check / check_se), check_df)) if same_way else 1)
-        low, high = agreeing(*interval(np.array(effect), np.array(se), df), p)
+        ends = interval(np.array(effect), np.array(se), df)
+        low, high = agreeing(float(ends[0]), float(ends[1]), p)
         rows[name] = {"effect": effect, "ci_low": low, "ci_high": high, "p": p}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("group")
     return table.assign(q=q_values(table["p"].to_numpy())), reference

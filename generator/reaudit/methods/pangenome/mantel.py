@@ -223,7 +223,9 @@ def partial_mantel(
     family = TestFamily(tests[["p"]], alpha, max(smallest_p, design.smallest_p))
     tests.insert(list(tests).index("p") + 1, "q", family.table["q"])
     single = not by and not subsets
-    top = {name: float(tests[name].iloc[0]) if single else np.nan for name in ("r", *_TESTED)}
+    top: dict[str, Any] = {
+        name: float(tests[name].iloc[0]) if single else np.nan for name in ("r", *_TESTED)
+    }
     median = across.median_r(tests, alternative)
     if by and not subsets:
         top |= {name: median[name] for name in _TESTED}

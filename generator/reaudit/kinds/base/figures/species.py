@@ -146,7 +146,7 @@ def heat_map(
         return None
     tests = {(row[index[0]], row[index[1]]): row for row in record.rows(table)}
     names = category_names([category for _, category in tests])
-    cells = [
+    cells: list[dict[str, Any]] = [
         {
             "species": one,
             "category": label,
