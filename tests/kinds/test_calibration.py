@@ -82,7 +82,7 @@ def test_a_sound_analysis_earns_the_label_and_loses_it_with_the_measurement(lab)
 
 
 def test_failed_repeats_count_against_it(lab):
-    project(lab, "{shy: true}", "repeats: 20")
+    project(lab, "{shy: true}", "repeats: 20, fold: 30, affected: 0.3")
     printed = lab.cli("run")
     claim, values = lab.results()["claims"]["c"], lab.values("measured")
     assert (claim["status"], rules(claim)) == ("provisional", {"uncalibrated"})
