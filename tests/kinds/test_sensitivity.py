@@ -78,6 +78,12 @@ def test_a_variant_without_the_feature_does_not_hold(varied):
     assert "fragile" in rules(claim)
 
 
+def test_a_variant_that_fails_does_not_hold(varied):
+    lab = varied("{offset: [0, 1, text]}")
+    assert lab.claims()["c"]["variants"][0]["holds"] == [True, True, None]
+    assert lab.values("grid")["n_failed"] == 1
+
+
 def test_settings_that_exclude_each_other_are_no_variant(varied):
     lab = varied(
         "{within: [null, groups], strata: [null, as_given]}", "across", "across.n_tests > 0"

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from reaudit.errors import InputError
+from reaudit.findings.expressions import parse
 from reaudit.findings.lookups import Reading
 from reaudit.results.facts import covers
 from reaudit.results.facts.reliability import Calibrated
 from reaudit.results.records import Record
+from reaudit.results.rounding import plain
 
 if TYPE_CHECKING:
     from reaudit.audit.rules import Stated
@@ -58,20 +61,14 @@ def error_rate_measured(stated: Stated) -> bool:
 
 def in_variants(stated: Stated) -> list[dict[str, Any]]:
     """Per `sensitivity` analysis: whether the criterion `holds` in each variant, or None where it
-    cannot be evaluated; and the `values` there of the first number that it reads.
+    cannot be evaluated; and the `values` there of the first number that it compares.
     """
     found = []
     for name, record in checks_of(stated, "sensitivity"):
         of = record.params["of"]
         if record.problem or stated.evaluated is None:
             continue
-        assert stated.criterion is not None
-        numbers = (
-            r
-            for r, v in stated.criterion.evidence.items()
-            if r.analysis == of and type(v) in (int, float)
-        )
-        shown = next(numbers, None)
+        shown = _compared(stated, of)
         stored = record.figures.get("variants", {})
         tried = [
             _on_variant(stated, of, stored.get(row["variant"]), shown)
@@ -84,7 +81,7 @@ def in_variants(stated: Stated) -> list[dict[str, Any]]:
                 "n_holds": holds.count(True),
                 "n_variants": len(holds),
                 "holds": holds,
-                "reading": shown and shown.name,
+                "reading": shown and ast.unparse(shown),
                 "values": [value for _, value in tried],
             }
         )
@@ -100,22 +97,31 @@ def holds_in(tried: Mapping[str, Any]) -> str:
     )
 
 
+def _compared(stated: Stated, of: str) -> ast.expr | None:
+    """The first number from this analysis that the criterion compares with something."""
+    nodes = ast.walk(parse(stated.claim.holds_if or ""))
+    for side in (s for n in nodes if isinstance(n, ast.Compare) for s in (n.left, *n.comparators)):
+        result = stated.scope.evaluate(side)
+        if type(result.value) in (int, float) and any(r.analysis == of for r in result.evidence):
+            return side
+    return None
+
+
 def _on_variant(
-    stated: Stated, of: str, variant: dict[str, Any] | None, shown: Reading | None
+    stated: Stated, of: str, variant: dict[str, Any] | None, shown: ast.expr | None
 ) -> tuple[bool | None, float | None]:
     if variant is None:
         return None, None
-    scope = stated.scope
-    record = replace(scope.records[of], values=variant["values"], tables=variant["tables"])
+    records = stated.scope.records
+    record = replace(records[of], values=variant["values"], tables=variant["tables"])
+    scope = replace(stated.scope, records={**records, of: record})
     try:
-        result = replace(scope, records={**scope.records, of: record}).evaluate(
-            stated.claim.holds_if or ""
-        )
+        holds = scope.evaluate(stated.claim.holds_if or "").value
+        value = shown and scope.evaluate(shown).value
     except InputError:
         # The variant has no such feature or group.
         return None, None
-    value = result.evidence.get(shown) if shown else None
-    return (
-        result.value if isinstance(result.value, bool) else None,
-        value if type(value) in (int, float) else None,
-    )
+    return holds if type(holds) is bool else None, plain(value) if type(value) in (
+        int,
+        float,
+    ) else None

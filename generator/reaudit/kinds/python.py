@@ -3,6 +3,7 @@
 import copy
 import importlib
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -19,6 +20,9 @@ from reaudit.kinds.base.parameters import DatasetName, Several
 from reaudit.kinds.base.reruns import frames
 from reaudit.results.facts.selection import Reads
 from reaudit.results.records import Result
+
+# The threads of a Dask worker share the import path and the loaded modules.
+_IMPORTING = threading.Lock()
 
 
 class Python(OwnWork):
@@ -73,7 +77,7 @@ class Python(OwnWork):
 
     def _called(self, arguments: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         module, _, name = self.call.partition(":")
-        with _importing_from(inputs.root, self.files()):
+        with _IMPORTING, _importing_from(inputs.root, self.files()):
             found = vars(importlib.import_module(module))
             if not callable(found.get(name)):
                 functions = [key for key, value in found.items() if callable(value)]

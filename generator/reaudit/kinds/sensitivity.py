@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from reaudit.errors import AnalysisError, InputError, listed, note, under, unknown
+from reaudit.errors import AnalysisError, InputError, MachineError, listed, note, under, unknown
 from reaudit.kinds.base import Inputs, Kind
 from reaudit.kinds.base.figures import Figure
 from reaudit.kinds.base.figures.specifications import specification_chart
@@ -196,6 +196,8 @@ def _datasets(params: Kind, behind: frozenset[str]) -> list[str]:
 
 def _label(value: Any) -> str:
     """A setting as a reader sees it."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key} = {_label(part)}" for key, part in value.items()) or "none"
     if isinstance(value, list):
         return ", ".join(map(_label, value)) or "none"
     return (
@@ -221,6 +223,11 @@ def _variant(name: str, inputs: Inputs, rerun: Rerun) -> Record | InputError | A
         return recorded(*rerun.prepared(name, inputs))[0]
     except (InputError, AnalysisError) as error:
         return error
+    except (MachineError, MemoryError):
+        raise
+    except Exception as error:
+        # A lab's code may raise anything, and its message may hold ids.
+        return AnalysisError(f"it stopped with {type(error).__name__}", details=str(error))
 
 
 KIND = Sensitivity

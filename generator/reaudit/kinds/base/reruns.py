@@ -31,6 +31,8 @@ class Rerun:
             return params
         kinds = {other: upstream.params.kind for other, upstream in inputs.analyses.items()}
         written = params.model_dump(by_alias=True, exclude_unset=True)
+        if "data" in self.settings[name] and written.get("lineage"):
+            written["lineage"]["data"] = self.settings[name]["data"]
         names = Names(name.partition("/")[0], inputs.datasets, kinds)
         return validated(type(params), with_settings(written, self.settings[name]), names)
 

@@ -95,11 +95,7 @@ def measure(
     experiment = plan.experiment(data, contrast)
     default = None
     if calls.by_feature and experiment.units in ("counts", "shares"):
-        arguments = {
-            **data.declared,
-            **{k: v for k, v in contrast.items() if v},
-            "alpha": calls.alpha,
-        }
+        arguments = {**data.declared, **contrast, "alpha": calls.alpha}
         by_q = Calls(data.table.columns, calls.alpha, calls.words, "features", "q")
         default = partial(_default_test, data.metadata, arguments, by_q)
     runs = plan.runs(experiment, partial(_trial, analysis, calls, default), calls.alpha)

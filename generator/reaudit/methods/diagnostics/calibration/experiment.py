@@ -43,29 +43,23 @@ class Planted:
         which go with the profiles.
         """
         ids = data.table.index
-        giver = pd.Series(self.donors, self.table.index).reindex(ids)
-        giver = giver.where(ids.isin(self.source.index), ids)
-        rows = ids.get_indexer(giver)
-        kept, rows = ids[rows >= 0], rows[rows >= 0]
+        place = self.table.index.get_indexer(ids)
+        rows = np.where(self.source.index.get_indexer(ids) < 0, np.arange(len(ids)), -1)
+        rows[place >= 0] = ids.get_indexer(self.donors)[place[place >= 0]]
+        kept = np.flatnonzero(rows >= 0)
+        rows, place = rows[kept], place[kept]
         values = data.table.to_numpy(dtype=float)[rows]
-        dealt = kept.isin(self.table.index)
-        changed = self.table.columns.intersection(data.table.columns)
-        cells = np.ix_(dealt, data.table.columns.get_indexer(changed))
-        before = _cells(self.source, ids[rows[dealt]], changed)
+        column = data.table.columns.get_indexer(self.table.columns)
+        cells, own = np.ix_(place >= 0, column[column >= 0]), place[place >= 0]
+        donors = self.source.index.get_indexer(self.donors)[own]
         # A table in other units, or from another profiler, has the new order but no effects.
-        if np.array_equal(values[cells], before, equal_nan=True):
-            values[cells] = _cells(self.table, kept[dealt], changed)
-        metadata = data.metadata.loc[kept]
-        moved = {name: data.metadata[name].array[rows] for name in carried if name in metadata}
-        table = pd.DataFrame(values, kept, data.table.columns, copy=False)
-        return replace(data, table=table, metadata=metadata.assign(**moved), truth=None)
-
-
-def _cells(table: pd.DataFrame, samples: pd.Index, features: pd.Index) -> np.ndarray:
-    values = table.to_numpy(dtype=float)[table.index.get_indexer(samples)]
-    return (
-        values if features.equals(table.columns) else values[:, table.columns.get_indexer(features)]
-    )
+        if np.array_equal(values[cells], self.source.to_numpy()[donors][:, column >= 0], True):
+            values[cells] = self.table.to_numpy()[own][:, column >= 0]
+        metadata = data.metadata.take(kept)
+        for name in metadata.columns.intersection(carried):
+            metadata[name] = data.metadata[name].array[rows]
+        table = pd.DataFrame(values, metadata.index, data.table.columns, copy=False)
+        return replace(data, table=table, metadata=metadata, truth=None)
 
 
 @dataclass(frozen=True)
