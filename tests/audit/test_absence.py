@@ -53,6 +53,7 @@ def flagged(code):
             "none.n_tests - none.n_significant == none.n_tests",
             "none.n_significant / none.n_tests < 0.01",
         ),
+        "some.n_significant > 0 and some.n_significant / some.n_tests < 0.3",
         *('x.call == "undecided"', 'x.call != "up"', 'x.call not in ["up", "down"]'),
         *("x.ci_low < 0 < x.ci_high", "x.ci_low * x.ci_high < 0", "not x.ci_low > 0"),
         *("all(none.features.q > 0.05)", "not any(none.features.q < 0.05)"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from reaudit.audit.subjects import design_of
 from reaudit.errors import listed
 from reaudit.findings.prose import Part, plain_text
 from reaudit.readers.spelling import plain_name
@@ -105,18 +106,24 @@ def _as_tension(conflict: Conflict, claims: Mapping[str, dict[str, Any]]) -> dic
 
 
 def _contrast(record: Record | None) -> tuple[str, int] | None:
-    """A key for the pair of arms whichever is called the case, and −1 where they were swapped."""
+    """A key for the outcome, whichever arm is called the case, and −1 where they were swapped."""
     if record is None:
         return None
     # A classifier's table describes its predictors, and makes no calls.
     if record.kind == "classifier":
         return None
     source = record.params.get("lineage") or record.params
-    if not (source.get("case") and source.get("control") and "features" in record.tables):
+    if "features" not in record.tables:
+        return None
+    world = list(record.lineage.datasets if record.lineage.simulated else ())
+    setting = [world, source.get("change")]
+    if isinstance(source.get("outcome"), str):
+        design = design_of(record)
+        return repr((source["outcome"], design and design.reference, setting)), 1
+    if not (source.get("case") and source.get("control")):
         return None
     arms = [repr(sorted(source[arm].items())) for arm in ("case", "control")]
-    world = record.lineage.datasets if record.lineage.simulated else ()
-    return repr((sorted(arms), list(world), source.get("change"))), 1 if arms[0] < arms[1] else -1
+    return repr((sorted(arms), setting)), 1 if arms[0] < arms[1] else -1
 
 
 def _calls(record: Record, orientation: int) -> dict[tuple[str, int], str]:

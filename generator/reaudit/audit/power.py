@@ -1,5 +1,6 @@
 """What the tests behind a criterion that fails could have found."""
 
+import math
 from collections.abc import Iterator
 from statistics import NormalDist, median
 
@@ -17,15 +18,16 @@ _MOST_AT_THE_FLOOR = 0.1
 
 def why_powerless(trial: Trial) -> str | None:
     """Why a test that the criterion reads could not have reached its level, whatever the data."""
-    for cell, tests in _fruitless(trial):
+    for cells in _fruitless(trial):
+        cell, tests = cells[0], [cell.test for cell in cells if cell.test]
         reached = (test.p for test in tests if test.p is not None)
         floor, first = min(_smallest_p(cell), min(reached, default=0)), tests[0]
         at_the_floor = max(1, int(first.n_tests * _MOST_AT_THE_FLOOR))
         if floor * first.n_tests / at_the_floor > first.level:
             among = f" among {first.n_tests:,} tests" * (first.n_tests > 1)
             return (
-                f"The test could not have found an effect of any size: with these {units_of(cell.record)} "
-                f"and shuffles its p-value cannot fall below {show(floor, p=True)}, which is too "
+                f"The test could not have found an effect of any size: with so few {units_of(cell.record)} "
+                f"or shuffles, its p-value cannot fall below {show(floor, p=True)}, which is too "
                 f"large for a level of {first.level:g}{among}."
             )
     return None
@@ -33,28 +35,46 @@ def why_powerless(trial: Trial) -> str | None:
 
 def detectable(trial: Trial) -> str | None:
     """The effect that the first test to find nothing would usually have found, as a sentence."""
-    for cell, tests in _fruitless(trial):
-        errors = [
-            (t.high - t.low) / (2 * Z_95)
-            for t in tests
-            if t.low is not None and t.high is not None and t.high > t.low
-        ]
-        if not errors:
+    fruitless = list(_fruitless(trial))
+    for cells in fruitless:
+        errors = [error for cell in cells if (error := _standard_error(cell, trial.catalogue))]
+        if not errors or (test := cells[0].test) is None:
             continue
-        first, normal = tests[0], NormalDist()
-        z = normal.inv_cdf(1 - first.level / first.n_tests / 2) + normal.inv_cdf(POWER)
-        size = show(float(f"{z * median(errors):.2g}"))
-        effect = f"an effect of about {size}"
-        if first.null:
-            effect = f"a score about {size} from {first.null:g}"
-        elif cell.record.kind in ("differential_abundance", "replication"):
-            effect = f"a log difference of about {size}"
-        typical = " in a typical test" * (len(tests) > 1)
+        z = NormalDist().inv_cdf(1 - test.level / test.n_tests / 2) + NormalDist().inv_cdf(POWER)
+        effect = _worded(show(float(f"{z * median(errors):.2g}")), cells[0], test)
+        typical = " in a typical test" * (len(cells) > 1)
         return (
             f"It had an {POWER:.0%} chance to detect {effect}{typical}, and may have missed a "
             "smaller one."
         )
-    return None
+    unknown = "Its test gives no interval, so how large an effect it may have missed is not known."
+    return unknown if fruitless else None
+
+
+def _standard_error(cell: Cell, catalogue: Catalogue) -> float | None:
+    """From the interval. A test of heterogeneity takes that of its two best measured groups' gap."""
+    if cell.path[0] != "heterogeneity":
+        test = cell.test
+        if test is None or test.low is None or test.high is None:
+            return None
+        return (test.high - test.low) / (2 * Z_95)
+    groups = catalogue.cells(Reading(cell.reading.analysis, ("features", "*", cell.path[-2], "p")))
+    errors = sorted(filter(None, (_standard_error(group, catalogue) for group in groups)))
+    return math.hypot(*errors[:2]) if len(errors) > 1 else None
+
+
+def _worded(size: str, cell: Cell, test: Test) -> str:
+    design = design_of(cell.record)
+    if test.null:
+        return f"a score about {size} from {test.null:g}"
+    if cell.path[0] == "heterogeneity":
+        return f"a gap of about {size} between two groups' effects"
+    if "r" in cell.row or "rho" in cell.row:
+        return f"a correlation of about {size}"
+    if design and "continuous" in design.traits:
+        return f"a slope of about {size}"
+    logs = cell.record.kind in ("differential_abundance", "replication")
+    return f"{'a log difference' if logs else 'an effect'} of about {size}"
 
 
 def _smallest_p(cell: Cell) -> float:
@@ -70,17 +90,17 @@ def _smallest_p(cell: Cell) -> float:
     return max(by_design, 1 / (shuffles + 1) if isinstance(shuffles, int) else 0)
 
 
-def _fruitless(trial: Trial) -> Iterator[tuple[Cell, list[Test]]]:
-    """For each test or count that is read and shows no discovery, one cell and the tests behind it."""
+def _fruitless(trial: Trial) -> Iterator[list[Cell]]:
+    """For each test or count that is read and shows no discovery, the cells of its tests."""
     for reading in dict.fromkeys(cell.reading for cell in trial.cells):
         cells = trial.catalogue.cells(reading)
         if cells[0].role in ("estimate", "size", "chance"):
             continue
         if cells[0].role == "discoveries":
             cells = [] if any(c.value for c in cells) else _counted(reading, trial.catalogue)
-        tests = [cell.test for cell in cells if cell.test]
-        if tests and not any(test.discovered for test in tests):
-            yield cells[0], tests
+        cells = [cell for cell in cells if cell.test]
+        if cells and not any(cell.test and cell.test.discovered for cell in cells):
+            yield cells
 
 
 def _counted(count: Reading, catalogue: Catalogue) -> list[Cell]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from reaudit.audit.cells import USUAL_LEVEL, Cell
 from reaudit.audit.rules import Fault, Stated, rule
-from reaudit.audit.trial import HUGE, only, undiscovered
+from reaudit.audit.trial import HUGE, Trial, World, only, undiscovered
 from reaudit.findings.lookups import Reading
 
 
@@ -23,15 +23,7 @@ def absence_of_evidence(stated: Stated) -> Fault | None:
     for cell in trial.cells:
         if cell.role not in ("estimate", "size", "chance"):
             tests[cell.reading].append(cell)
-    # `n == 12` and `0.01 < p < 0.05` fail in a stronger study too, but do not rest on a weak one.
-    suspects = [
-        reading
-        for reading, cells in tests.items()
-        if cells[0].role in ("low", "high")
-        or (cells[0].role == "call" and reading in trial.readings)
-        or all(map(_found_nothing, cells))
-        or trial.holds(only([reading], _weaker))
-    ]
+    suspects = [reading for reading, cells in tests.items() if _allows_weakness(trial, cells)]
     for stronger in (partial(_stronger, up=True), partial(_stronger, up=False)):
         # `a.n_significant < b.n_significant` survives when both studies grow.
         if (culprit := trial.culprit(only(suspects, stronger))) and not trial.holds(stronger):
@@ -43,6 +35,26 @@ def absence_of_evidence(stated: Stated) -> Fault | None:
                 "and add `expect: unsupported`.",
             )
     return None
+
+
+def _allows_weakness(trial: Trial, cells: list[Cell]) -> bool:
+    """Whether the criterion would hold had this reading found nothing, or one thing of many.
+
+    `n == 12` and `0.01 < p < 0.05` fail in a stronger study too, but do not rest on a weak one.
+    """
+    first, found = cells[0], [cell for cell in cells if not _found_nothing(cell)]
+    if first.role in ("low", "high") or not found:
+        return True
+    weaker: list[World] = [_weaker]
+    if (
+        first.role == "discoveries"
+        and type(first.value) is int
+        and first.value > undiscovered(first) + 1
+    ):
+        weaker.append(lambda cell: undiscovered(cell) + 1)
+    elif len(found) > 1:
+        weaker.append(lambda cell: cell.value if cell is found[0] else _weaker(cell))
+    return any(trial.holds(only([first.reading], world)) for world in weaker)
 
 
 def _found_nothing(cell: Cell) -> bool:
