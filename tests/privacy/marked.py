@@ -9,9 +9,7 @@ import yaml
 from reaudit.kinds import kind
 
 # Ids and rare levels hold "zq", and single people's values start with these digits.
-MARKS = re.compile(
-    r"(?i:zq[a-z]+\d*)|\b(?:8,?675|7,?311|7,?422|7,?533|7,?367|7,?478)(?!\d)|0\.4242"
-)
+MARKS = re.compile(r"(?i:zq[a-z]+\d*)|\b(?:8,?675|7,?311|7,?422|7,?533|7,?367)(?!\d)|0\.4242")
 FEATURES = [f"taxon_{letter}" for letter in "abcdefghijkl"]
 CASES, CONTROLS = {"dx": "ill"}, {"dx": "well"}
 LONE = {"who": "zqwho00"}
@@ -46,7 +44,8 @@ def write_study(lab, seed):
     rng = np.random.default_rng(seed)
     who = np.repeat(np.arange(60), 2)
     score = rng.normal(50, 5, 60).round(2)
-    score[[0, 2, 4, 6]] = 8675.31, 7311.11, 7422.22, 7533.33
+    # Two at each end, so that the median of five neighbours is never one of them.
+    score[[0, 2, 4, 6]] = 8675.31, -7311.11, -7422.22, 7533.33
     about = pd.DataFrame(
         {
             "who": [f"zqwho{i:02}" for i in who],

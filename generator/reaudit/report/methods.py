@@ -18,7 +18,7 @@ def paragraph(wiki: Wiki, analysis: str, finding: str, *, naive: bool = True) ->
     on common practice are left out.
     """
     record = wiki.record(analysis)
-    procedure = kind(record.kind).procedure(record)
+    procedure = [] if record.is_withheld else kind(record.kind).procedure(record)
     cited = [f"{work.what} ({work.short})" for work in works_used(record)]
     sentences = [
         *_question(record, wiki.upstream(analysis)),

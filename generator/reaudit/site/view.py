@@ -276,7 +276,7 @@ class View:
 
 
 def _procedure(record: Record) -> list[str]:
-    return kind(record.kind).procedure(record) if record.key else []
+    return kind(record.kind).procedure(record) if record.key and not record.is_withheld else []
 
 
 def _named(feature: Feature) -> Markup:
