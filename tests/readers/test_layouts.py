@@ -268,3 +268,8 @@ def test_any_text_gives_a_table_or_an_input_error(saved, text, headed):
             table = at_rank(read_table(*file, **options)[0], None)
             assert table.index.is_unique
             assert not np.isinf(table.to_numpy(dtype=float)).any()
+
+
+def test_numeric_ids_after_an_empty_first_column_stay_as_written(saved):
+    table = read_table(*saved(",id,a,b\n,001,1,2\n,002,3,4\n"), samples="rows")[0]
+    assert table.index.tolist() == ["001", "002"]

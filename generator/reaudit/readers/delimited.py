@@ -56,6 +56,9 @@ def read_sheet(
         else:
             layout = find_layout(_lines(path, name), name, all_text=text is list)
         cells = _cells(layout, set(text(layout.header)))
+        if not cells.empty and cells.columns[0] != layout.header[0]:
+            # The first column was empty, so the ids are in the next.
+            cells = _cells(layout, set(text(cells.columns.tolist())))
         schemes = layout.declared("#q2:missing")
         literal = tuple(column for column in schemes if schemes[column] == "no-missing")
         types = layout.declared("#q2:types")
