@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 _FILES = {"table": "table.tsv", "metadata": "metadata.tsv", "out": "out"}
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _ID = "sample"
+_SPECIAL = '"\t\n\r'
 
 
 class Command(OwnWork, OnData):
@@ -119,7 +119,7 @@ class Command(OwnWork, OnData):
             paths["out"].mkdir()
             if self._uses("table"):
                 paths["table"].write_bytes(_numbers_as_tsv(data.table))
-            _write_metadata(data.metadata, paths["metadata"])
+            paths["metadata"].write_bytes(_metadata_as_tsv(data.metadata))
             filled = self._filled(**{name: str(path) for name, path in paths.items()})
             printed = run_program(filled, inputs.root, self.timeout)
             return _read_folder(paths["out"], printed)
@@ -129,15 +129,17 @@ class Command(OwnWork, OnData):
         return self.audited(self.compute(inputs), summary, inputs)
 
 
-def _write_metadata(metadata: pd.DataFrame, path: Path) -> None:
+def _metadata_as_tsv(metadata: pd.DataFrame) -> bytes:
     """The ids come first, under their own name where that is the metadata's first column."""
-    header, rows = list(metadata.columns), metadata.to_numpy(object, na_value="NA").tolist()
+    columns = {
+        name: cells.to_numpy(object, na_value="NA").tolist()
+        for name, cells in metadata.astype(str).items()
+    }
     ids = metadata.index.tolist()
-    if not header or [row[0] for row in rows] != ids:
-        header.insert(0, _ID if _ID not in header else f"{_ID}.id")
-        rows = [[name, *row] for name, row in zip(ids, rows, strict=True)]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerows([header, *rows])
+    if next(iter(columns.values()), None) != ids:
+        columns = {_ID if _ID not in columns else f"{_ID}.id": ids, **columns}
+    rows = zip(*(_quoted([name, *cells]) for name, cells in columns.items()), strict=True)
+    return "".join("\t".join(row) + "\n" for row in rows).encode()
 
 
 def _numbers_as_tsv(table: pd.DataFrame) -> bytes:
@@ -145,24 +147,24 @@ def _numbers_as_tsv(table: pd.DataFrame) -> bytes:
     import numpy as np
     from pydantic_core import to_json
 
-    def cell(name: object) -> bytes:
-        text = str(name)
-        return (
-            '"' + text.replace('"', '""') + '"' if re.search(r'["\t\n\r]', text) else text
-        ).encode()
-
     values = table.to_numpy(dtype=float)
     if (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
         values = values.astype(np.int64)
-    rows = (
-        to_json(row.tolist())[1:-1].replace(b",", b"\t").replace(b"NaN", b"NA") for row in values
-    )
-    lines = [b"\t".join(map(cell, [_ID, *table.columns]))]
-    lines += [
-        cell(name) + b"\t" + row if row else cell(name)
-        for name, row in zip(table.index, rows, strict=True)
-    ]
+    lines = ["\t".join(_quoted([_ID, *table.columns])).encode()]
+    for name, row in zip(_quoted(table.index.tolist()), values, strict=True):
+        numbers = to_json(row.tolist())[1:-1].replace(b",", b"\t").replace(b"NaN", b"NA")
+        lines.append(name.encode() + b"\t" * bool(numbers) + numbers)
     return b"\n".join([*lines, b""])
+
+
+def _quoted(cells: list[str]) -> list[str]:
+    """As the `csv` module would write them, which takes several times as long over each repeat."""
+    joined = "".join(cells)
+    if not any(mark in joined for mark in _SPECIAL):
+        return cells
+    return [
+        '"' + cell.replace('"', '""') + '"' if set(cell) & set(_SPECIAL) else cell for cell in cells
+    ]
 
 
 def _read_folder(out: Path, printed: str) -> dict[str, Any]:

@@ -133,8 +133,10 @@ def _leading_text(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if named and _typed(cells[first].mask(cells[first].isin(MISSING))).dtype.kind == "f":
         first = named[0]
     ids = [first]
-    labels = [c for c in cells if c in _text_columns(cells) or cells[c].str.fullmatch(r"\d+").all()]
-    for column in labels if cells.duplicated(ids).any() else ():
+    if cells[first].is_unique:
+        return cells, ids
+    words = _text_columns(cells)
+    for column in (c for c in cells if c in words or cells[c].str.fullmatch(r"\d+").all()):
         if cells.duplicated([*ids, column]).sum() < cells.duplicated(ids).sum():
             ids.append(column)
     return cells, ids
