@@ -207,7 +207,7 @@ def _files(name: str, old: Wiki, new: Wiki) -> Iterator[Cause]:
         for code in (False, True):
             own = [
                 f"{source} ({count:,} file{'s' * (count > 1)})" if "*" in source else source
-                for source, count in counts.items()
+                for source, count in sorted(counts.items())
                 if source.endswith(".py") == code
             ]
             if own:
