@@ -1,5 +1,7 @@
 """How many were used, and why the rest were not, wherever a result is shown."""
 
+import pandas as pd
+
 from reaudit.kinds.base.phrases import as_clause
 from reaudit.report.usage import units, usage
 from reaudit.results.facts.testing import Designed
@@ -28,7 +30,7 @@ def test_the_counts_are_of_those_used_under_the_arms_own_names():
     )
     assert usage(record) == (
         "It used 54 samples of 18 mice (fat: 7; chow or fibre: 11). "
-        "It left out 45 samples: neither case nor control (42); no age (3)."
+        "It left out 45 samples: in neither arm (42); no age (3)."
     )
     assert "the cages, of which there were 6, and not the mice" in units(record)
     assert "sex (as a factor with 2 levels) and age (as a slope)" in units(record)
@@ -58,3 +60,25 @@ def test_a_result_that_is_missing_does_not_read_as_a_share_of_nothing(lab):
         """
     )
     assert lab.claims()["c"]["text"] == "We found (no result)."
+
+
+def test_the_exclusions_stand_beside_a_claim_a_figure_and_in_the_methods(lab):
+    lab.write("findings/datasets.yml", lab.cohort_files(studies=2, subjects=24, seed=5))
+    metadata = pd.read_csv(lab.root / "data/demo.meta.tsv", sep="\t")
+    metadata["dose"] = [None if row < 7 else 0.5 + row % 11 for row in metadata.index]
+    metadata.to_csv(lab.root / "data/demo.meta.tsv", sep="\t", index=False)
+    test = f"{{kind: differential_abundance, data: demo, covariates: dose, {ARMS}}}"
+    lab.finding(
+        f"analyses:\n  a: {test}\nclaims:\n  c: {{text: t, holds_if: a.n_significant > 0}}",
+        "{{ chart(a) }}",
+    )
+    lab.cli("run")
+    lab.cli("export", "site")
+    lab.cli("export", "paper", "--paper", "f")
+    page = lab.read("site/docs/findings/f/index.md")
+    texts = [lab.cli("explain", "f/c"), lab.read("paper/methods.md"), page]
+    for text in texts:
+        assert f"used {len(metadata) - 7} subjects" in text
+        assert "left out 7 samples: no dose" in text
+        assert "dose (as a slope)" in text
+    assert page.count("left out 7 samples") == 3

@@ -37,10 +37,10 @@ def charts_of(wiki, finding):
     for part in prose + own:
         record = wiki.record(name := part["chart"])
         if spec := chart_spec(record, part, wiki.labels(name), wiki.name_among_like(name)):
-            yield record, spec
+            yield record, spec, charts.relabeller(wiki.labels(name))
 
 
-def faults(record, spec):
+def faults(record, spec, relabel):
     for panel in panels(spec):
         title = heading(panel)["text"]
         if len(title.split()) < 3:
@@ -77,7 +77,7 @@ def faults(record, spec):
             yield f"it shows the internal name in {text!r}"
     whole = " ".join(texts)
     if record.params.get("case") and not all(
-        arm.replace("_", " ") in whole or arm in whole for arm in charts.arms(record)
+        relabel(arm).replace("_", " ") in whole for arm in charts.arms(record)
     ):
         yield "it does not name the arms"
     if record.lineage.simulated and "Simulated data" not in whole:
@@ -87,8 +87,8 @@ def faults(record, spec):
 @pytest.mark.parametrize("finding", FINDINGS)
 def test_every_chart_keeps_the_standard(wiki, finding):
     found = list(charts_of(wiki, finding))
-    assert [fault for record, spec in found for fault in faults(record, spec)] == []
-    titles = Counter(tuple(str(heading(panel)) for panel in panels(spec)) for _, spec in found)
+    assert [fault for chart in found for fault in faults(*chart)] == []
+    titles = Counter(tuple(str(heading(panel)) for panel in panels(spec)) for _, spec, _ in found)
     assert [title for title, count in titles.items() if count > 1] == []
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reaudit.report.glossary import is_own_work
 from reaudit.report.wiki import scalar_values
 from reaudit.results.records import Record
 
@@ -153,8 +154,6 @@ _USES: dict[tuple[str, str | None], list[Work]] = {
     ("classifier", "leave_one_out"): [_REBALANCED],
     ("classifier", None): [_CLASSIFIER_NULL],
 }
-# What these did is the lab's to describe.
-_OWN_KINDS = ("python", "command", "imported")
 
 
 def works_used(record: Record) -> list[Work]:
@@ -168,7 +167,7 @@ def works_used(record: Record) -> list[Work]:
     names = {path[-1] for path, _ in scalar_values(record)}
     names |= {column for table in record.tables.values() for column in table["columns"]}
     works += [_STRENGTH] * ("k_choice" in record.tables)
-    works += [_FDR] * ("q" in names and record.kind not in _OWN_KINDS)
+    works += [_FDR] * ("q" in names and not is_own_work(record.kind))
     unused = {
         _RANDOM_EFFECTS: params.get("pooling") == "fixed",
         _PARTIAL_MANTEL: not params.get("given"),

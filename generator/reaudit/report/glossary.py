@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from reaudit.kinds import kind
 from reaudit.kinds.base.charts import short
+from reaudit.kinds.base.own_work import OwnWork
 from reaudit.results.records import Record
 
 _PARTS = (
@@ -30,8 +31,11 @@ _SPOKEN = {
     "ari": "ARI",
     "n_significant": "number of significant tests",
 }
-# The names in these results are the lab's own, and may mean anything.
-_OWN_KINDS = ("python", "imported", "command")
+
+
+def is_own_work(kind_name: str) -> bool:
+    """Whether the methods are the lab's, and so are the names in the results."""
+    return issubclass(kind(kind_name), OwnWork)
 
 
 @cache
@@ -43,7 +47,7 @@ def terms(section: str) -> dict[str, str]:
 @cache
 def value_meaning(kind_name: str, name: str) -> str:
     """What a column or a single value means; empty if that is not known."""
-    if kind_name in _OWN_KINDS and name not in ("p", "q", "ci_low", "ci_high"):
+    if is_own_work(kind_name) and name not in ("p", "q", "ci_low", "ci_high"):
         return ""
     values = terms("values")
     if meaning := values.get(f"{kind_name}.{name}") or values.get(name):
@@ -72,7 +76,7 @@ def table_meaning(kind_name: str, table: str) -> str:
         return (
             "What common practice would have given. It is shown for comparison, and is no evidence."
         )
-    known = "" if kind_name in _OWN_KINDS else terms("tables").get(table)
+    known = "" if is_own_work(kind_name) else terms("tables").get(table)
     return known or kind(kind_name).results.get(table, "")
 
 

@@ -1,35 +1,66 @@
-"""An analysis as a paragraph of a paper's methods."""
+"""Analyses as the paragraphs of a paper's methods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from reaudit.kinds import kind
 from reaudit.kinds.base.charts import relabeller
 from reaudit.kinds.base.phrases import as_clause, in_series
-from reaudit.report.citations import works_used
+from reaudit.report.citations import Work, works_used
+from reaudit.report.glossary import terms
 from reaudit.report.usage import feature_filters, units, usage
 from reaudit.report.wiki import Wiki
 from reaudit.results.records import Record
 
 
-def paragraph(wiki: Wiki, analysis: str, finding: str, *, naive: bool = True) -> str:
-    """What was read and compared, who was used, the kind's own procedure, and its sources.
+@dataclass(frozen=True)
+class Paragraph:
+    heading: str
+    text: str
 
-    Other analyses are named as the `finding` would name them. Without `naive`, the sentences
-    on common practice are left out.
+
+def paragraphs(
+    wiki: Wiki, analyses: Sequence[str], finding: str, *, naive: bool = True
+) -> dict[str, Paragraph]:
+    """For each: what was read and compared, who was used, and the kind's own procedure.
+
+    What an earlier paragraph has said word for word is referred to, and a work is cited once.
+    Without `naive`, the sentences on common practice are left out.
     """
-    record = wiki.record(analysis)
-    procedure = [] if record.is_withheld else kind(record.kind).procedure(record)
-    cited = [f"{work.what} ({work.short})" for work in works_used(record)]
-    sentences = [
-        *_question(record, wiki.upstream(analysis)),
-        usage(record),
-        feature_filters(record),
-        units(record),
-        *(text for text in procedure if naive or "common practice" not in text.lower()),
-        f"The methods follow published work on {in_series(cited)}." if cited else "",
-    ]
-    text = " ".join(filter(None, sentences)).replace(f"{finding}/", "")
-    return relabeller(wiki.labels(analysis) | wiki.labels(finding))(text)
+    written: dict[str, Paragraph] = {}
+    first_said: dict[str, str] = {}
+    cited: set[Work] = set()
+    for analysis in analyses:
+        record = wiki.record(analysis)
+        design = [*_question(record, wiki.upstream(analysis)), usage(record)]
+        design += [feature_filters(record), units(record)]
+        procedure = kind(record.kind).procedure(record)
+        procedure = [text for text in procedure if naive or "common practice" not in text.lower()]
+        pieces = []
+        for what, sentences in (
+            ("The data and design were", design),
+            ("The procedure was", procedure),
+        ):
+            if text := " ".join(filter(None, sentences)):
+                first = first_said.setdefault(text, analysis)
+                pieces.append(text if first == analysis else f"{what} as in the analysis {first}.")
+        if works := [work for work in works_used(record) if work not in cited]:
+            cited.update(works)
+            sources = in_series([f"{work.what} ({work.short})" for work in works])
+            pieces.append(f"This follows published work on {sources}.")
+        relabel = relabeller(wiki.labels(analysis) | wiki.labels(finding))
+        written[analysis] = Paragraph(
+            f"{_kind_in_words(record.kind)} ({analysis.removeprefix(f'{finding}/')})",
+            relabel(" ".join(pieces).replace(f"{finding}/", "")),
+        )
+    return written
+
+
+def _kind_in_words(name: str) -> str:
+    """As in "Partial Mantel" for partial_mantel."""
+    spellings = {term.lower(): term for term in terms("abbreviations")}
+    words = " ".join(spellings.get(word, word) for word in name.split("_"))
+    return words[0].upper() + words[1:]
 
 
 def _question(record: Record, upstream: list[str]) -> Iterator[str]:
@@ -54,4 +85,6 @@ def _question(record: Record, upstream: list[str]) -> Iterator[str]:
         yield f"The outcome was {outcome}."
     if isinstance(change := params.get("change"), dict):
         before = change.get("from") or change["before"]
-        yield f"Change ran from where {as_clause(before)} to where {as_clause(change['to'])}."
+        yield (
+            f"The first time was when {as_clause(before)}, and the second when {as_clause(change['to'])}."
+        )

@@ -13,6 +13,16 @@ _LAYOUTS = {
     "change": "Each one's change between the two times was compared.",
     "blocked": "Where a block held more than one arm, the arms were compared inside it.",
 }
+# The reasons that are stored in the terms of a finding's keys.
+_FOR_READERS = {
+    "not selected by `where`": "outside the selection",
+    "listed in `exclude`": "excluded by the authors",
+    "neither `from` nor `to`": "taken at neither of the two times",
+    "neither case nor control": "in neither arm",
+    "subject also in another study (if ids are reused, add the study column to `subject`)": (
+        "subject also in another study"
+    ),
+}
 
 
 def design_behind(record: Record, paths: Sequence[ValuePath] = ((),)) -> Designed | None:
@@ -93,9 +103,10 @@ def _left_out(record: Record, design: Designed | None) -> str:
 
 
 def _by_reason(counts: Mapping[str, int]) -> str:
-    if len(counts) == 1:
-        return next(iter(counts))
-    ordered = sorted(counts.items(), key=lambda item: -item[1])
+    ordered = [(_FOR_READERS.get(reason, reason), count) for reason, count in counts.items()]
+    if len(ordered) == 1:
+        return ordered[0][0]
+    ordered.sort(key=lambda item: -item[1])
     return "; ".join(f"{reason} ({count:,})" for reason, count in ordered)
 
 

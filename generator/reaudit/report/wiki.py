@@ -257,9 +257,10 @@ def is_unfinished(question: dict[str, Any]) -> bool:
 
 def qualifiers(claim: dict[str, Any]) -> list[str]:
     """What a reader must know beside a claim's status."""
+    word = claim.get("authors_word", ())
     holds = {
         "negative result": is_negative(claim),
-        "descriptive": claim.get("descriptive"),
+        "descriptive": claim.get("descriptive") and "descriptive" not in word,
         "about the method": claim["about"],
         "simulated data": claim["simulated"],
         "error rate measured": claim.get("error_rate_measured"),
@@ -267,7 +268,7 @@ def qualifiers(claim: dict[str, Any]) -> list[str]:
     return [
         *(label for label, applies in holds.items() if applies),
         *(f"holds in {v['n_holds']} of {v['n_variants']}" for v in claim.get("variants", ())),
-        *(f"author's word: {label}" for label in claim.get("authors_word", ())),
+        *(f"author's word: {label}" for label in word),
     ]
 
 

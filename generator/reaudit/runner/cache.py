@@ -16,7 +16,7 @@ import reaudit
 from reaudit.disk import digest, write_if_changed
 from reaudit.results.records import Record
 
-_LIBRARIES = ("reaudit", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+_LIBRARIES = ("reaudit", "numba", "numpy", "pandas", "scikit-bio", "scikit-learn", "scipy")
 _COMPUTING_PARTS = ("data", "readers", "loading", "methods", "results", "kinds", "runner")
 
 

@@ -16,6 +16,8 @@ _GUIDES = dict.fromkeys(("x", "y"), "axis") | dict.fromkeys(("row", "column", "f
 _GUIDES |= dict.fromkeys(("color", "fill", "stroke", "shape", "strokeDash"), "legend")
 # In pixels.
 _LONGEST_LABEL, _CHARACTER = 260, 6.5
+# The font that PDFs embed has none.
+_SUBSCRIPTS = str.maketrans("₀₁₂", "012")
 _LINES = "rgba(128, 128, 128, 0.25)"
 
 
@@ -88,7 +90,11 @@ def put_in_words(spec: Spec, record: Record, labels: Mapping[str, str]) -> None:
                 values[field][value] = None
     taxa = _taxa(record)
     for channel, used in encodings(spec):
-        names, guide = values.get(used.get("field", "")), used.get(_GUIDES[channel], {})
+        domain = (used.get("scale") or {}).get("domain")
+        listed = (
+            [name for name in domain if isinstance(name, str)] if isinstance(domain, list) else []
+        )
+        names, guide = listed or values.get(used.get("field", "")), used.get(_GUIDES[channel], {})
         if not names or guide is None or "labelExpr" in guide:
             continue
         if changed := {name: relabel(name) for name in names if relabel(name) != name}:
@@ -100,13 +106,13 @@ def put_in_words(spec: Spec, record: Record, labels: Mapping[str, str]) -> None:
             used[_GUIDES[channel]] = guide
 
 
-def wrap_titles(spec: Spec, width: int) -> None:
-    """Break titles at `width` characters, and axis titles, which lie over fewer, at less."""
-    _edit_titles(
-        spec,
-        lambda text: textwrap.wrap(text, width) or "",
-        lambda text: textwrap.wrap(text, width - 8) or "",
-    )
+def fit_titles(spec: Spec, width: int) -> None:
+    """For print: break titles at `width` characters, and axis titles, which lie over fewer, at less."""
+
+    def lines(text: str, most: int) -> list[str] | str:
+        return textwrap.wrap(text.translate(_SUBSCRIPTS), most) or ""
+
+    _edit_titles(spec, lambda text: lines(text, width), lambda text: lines(text, width - 8))
 
 
 def align_panels(spec: Spec) -> None:

@@ -10,14 +10,22 @@ from reaudit.errors import InputError, unknown
 from reaudit.kinds.base.charts import Spec
 from reaudit.report.citations import works_used
 from reaudit.report.markdown import render
-from reaudit.report.methods import paragraph
+from reaudit.report.methods import paragraphs
 from reaudit.report.registers import Registers
 from reaudit.report.wiki import Wiki
 from reaudit.results.facts import covers
 from reaudit.results.text import to_tsv
 from reaudit.runner.session import Session, open_session
 from reaudit.site.charts import chart_engine, chart_spec
-from reaudit.site.finishing import align_panels, heading, panels, style, without_naive, wrap_titles
+from reaudit.site.finishing import (
+    align_panels,
+    fit_titles,
+    heading,
+    panels,
+    row_lists,
+    style,
+    without_naive,
+)
 
 _TITLE_WIDTH = 68
 
@@ -71,7 +79,7 @@ def paper_files(root: Path, finding: str, *, naive: bool = True) -> dict[str, by
     software = {pair for name in records for pair in wiki.origin(name)["software"].items()}
     context = {
         "id": finding,
-        "paragraphs": {name: paragraph(wiki, name, finding, naive=naive) for name in records},
+        "paragraphs": paragraphs(wiki, list(records), finding, naive=naive),
         "datasets": {k: d for k, d in Registers(wiki).read_by(finding).items() if k in read},
         "software": sorted(software),
         "works": sorted(works, key=lambda work: work.key),
@@ -97,13 +105,16 @@ def _figures(wiki: Wiki, finding: str, analyses: list[str], naive: bool) -> Iter
     prose = [p for p in wiki.documents[finding]["prose"] if isinstance(p, dict) and "chart" in p]
     shown = {part["chart"] for part in prose if "figure" not in part}
     rest = [{"chart": name} for name in analyses if name not in shown]
+    drawn = []
     for prefix, parts in (("", prose), ("S" if prose else "", rest)):
         count = 0
         for part in parts:
             name = part["chart"]
-            labels = wiki.labels(name) | wiki.labels(finding)
-            spec = chart_spec(wiki.record(name), part, labels, wiki.name_among_like(name))
-            if spec := spec if naive or not spec else without_naive(spec):
+            spec = chart_spec(wiki.record(name), part, wiki.labels(name) | wiki.labels(finding))
+            spec = spec if naive or not spec else without_naive(spec)
+            # An analysis's own chart may be a figure that the prose has asked for by name.
+            if spec and not (prefix and row_lists(spec) in drawn):
+                drawn.append(row_lists(spec))
                 count += 1
                 yield _lettered(f"{prefix}{count}", part, finding, spec)
 
@@ -117,7 +128,7 @@ def _lettered(number: str, part: Mapping[str, Any], finding: str, spec: Spec) ->
         title["text"] = f"{letter}) {title['text']}" if letter else title["text"]
     overall = heading(spec)["text"] if "title" in spec and len(views) > 1 else ""
     align_panels(spec)
-    wrap_titles(spec, _TITLE_WIDTH)
+    fit_titles(spec, _TITLE_WIDTH)
     name = "-".join(filter(None, [_stem(part["chart"], finding), part.get("figure")]))
     styled = spec | {"config": style("black")}
     path = f"figures/figure-{number}-{name}"

@@ -32,14 +32,26 @@
 
   const wrapped = (text, width) => (typeof text === "string" && text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "g"))) || text;
 
+  const views = (view) => [view, ...[view.spec, view.layer, view.vconcat, view.hconcat, view.concat].flat().filter(Boolean).flatMap(views)];
+  const channels = (view) => views(view).flatMap((inner) => Object.entries(inner.encoding ?? {}));
+
   // Titles wrap. On a phone the panels also get narrower, so that a whole chart fits with its text legible.
-  function fit(view, narrow) {
-    if (narrow && view.width > 200) view.width = 200;
-    for (const key of view.title ? ["text", "subtitle"] : []) view.title[key] &&= wrapped(view.title[key], narrow ? 44 : 68);
-    for (const channel of Object.values(view.encoding ?? {})) {
-      for (const holder of [channel, channel.axis]) if (holder?.title) holder.title = wrapped(holder.title, narrow ? 36 : 60);
+  function fit(spec, narrow) {
+    for (const { title } of views(spec)) {
+      for (const key of title ? ["text", "subtitle"] : []) title[key] &&= wrapped(title[key], narrow ? 44 : 68);
     }
-    for (const inner of [view.spec, view.layer, view.vconcat, view.hconcat, view.concat].flat()) if (inner) fit(inner, narrow);
+    for (const [, channel] of channels(spec)) {
+      for (const holder of [channel, channel.axis]) if (holder?.title) holder.title = wrapped(holder.title, narrow ? 42 : 60);
+      if (narrow && channel.legend?.columns) channel.legend.columns = 1;
+    }
+    for (const panel of narrow ? views(spec).filter((view) => view.width > 200) : []) {
+      const names = channels(panel).filter(([name, { type }]) => name === "y" && type && type !== "quantitative");
+      panel.width = Math.min(panel.width, names.length ? 200 : 290);
+      // Where a row has room, a label of two parts takes two lines, and is not cut off.
+      for (const [, y] of panel.height?.step >= 26 ? names : []) {
+        if (y.axis !== null) y.axis = { ...y.axis, labelExpr: `split(${y.axis?.labelExpr ?? "datum.label"}, ", ")` };
+      }
+    }
   }
 
   async function draw(chart) {
@@ -50,7 +62,7 @@
       spec.config.font = getComputedStyle(chart).fontFamily;
       if (narrow) {
         for (const guide of ["axis", "legend", "header"]) Object.assign(spec.config[guide], { labelFontSize: 11, titleFontSize: 11, labelLimit: 170 });
-        spec.config.legend.columns = 1;
+        Object.assign(spec.config.legend, { columns: 1, labelLimit: 240 });
         spec.config.title.fontSize = 13;
       }
       await vegaEmbed(chart, spec, { actions: false, renderer: "svg" });
