@@ -95,7 +95,7 @@ def test_commands_that_compute_nothing_import_no_numerics(lab):
     probe = (
         "import sys; from reaudit.cli import app\n"
         "for command in ('status', 'run', 'kinds'): app(['-C', sys.argv[1], command], standalone_mode=False)\n"
-        "assert not {'pandas', 'numpy', 'altair'} & set(sys.modules)"
+        "assert not {'pandas', 'numpy'} & set(sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", probe, lab.root], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -19,6 +19,11 @@ class Paragraph:
     text: str
 
 
+def procedure(record: Record) -> list[str]:
+    """What its kind says that it did; nothing where there is no result to read that from."""
+    return kind(record.kind).procedure(record) if record.key and not record.is_withheld else []
+
+
 def paragraphs(
     wiki: Wiki, analyses: Sequence[str], finding: str, *, naive: bool = True
 ) -> dict[str, Paragraph]:
@@ -34,12 +39,11 @@ def paragraphs(
         record = wiki.record(analysis)
         design = [*_question(record, wiki.upstream(analysis)), usage(record)]
         design += [feature_filters(record), units(record)]
-        procedure = kind(record.kind).procedure(record)
-        procedure = [text for text in procedure if naive or "common practice" not in text.lower()]
+        steps = [s for s in procedure(record) if naive or "common practice" not in s.lower()]
         pieces = []
         for what, sentences in (
             ("The data and design were", design),
-            ("The procedure was", procedure),
+            ("The procedure was", steps),
         ):
             if text := " ".join(filter(None, sentences)):
                 first = first_said.setdefault(text, analysis)

@@ -35,7 +35,7 @@ def chart_spec(
     if chart is None:
         return None
     # Through JSON, so that no piece is shared with the record or with another layer.
-    spec = json.loads(json.dumps(chart.to_dict(validate=False)))
+    spec = json.loads(json.dumps(chart.to_dict()))
     first, *others = panels(spec)
     notes = [*_setting(record, name), heading(first).get("subtitle")]
     if subtitle := ". ".join(filter(None, notes)):

@@ -53,8 +53,7 @@ def panels(spec: Spec) -> list[Spec]:
 
 
 def row_lists(spec: Spec) -> list[list[dict[str, Any]]]:
-    inline = [view.get("data", {}).get("values") for view in views(spec)]
-    return [rows for rows in (*inline, *spec.get("datasets", {}).values()) if rows is not None]
+    return [view["data"]["values"] for view in views(spec) if "values" in view.get("data", {})]
 
 
 def encodings(spec: Spec) -> Iterator[tuple[str, Spec]]:

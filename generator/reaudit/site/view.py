@@ -18,7 +18,6 @@ from markupsafe import Markup, escape
 from reaudit.audit.status import STATUSES, WITHDRAWN
 from reaudit.disk import digest
 from reaudit.findings.prose import Part
-from reaudit.kinds import kind
 from reaudit.kinds.base.charts import contrast, is_taxon, short
 from reaudit.project.history import History, Revision
 from reaudit.report import glossary
@@ -27,6 +26,7 @@ from reaudit.report.decisions import decisions
 from reaudit.report.diff.changes import Diff
 from reaudit.report.diff.outline import Item, claim_item, outline
 from reaudit.report.features import Feature
+from reaudit.report.methods import procedure
 from reaudit.report.registers import Registers
 from reaudit.report.usage import units
 from reaudit.report.wiki import (
@@ -41,7 +41,6 @@ from reaudit.report.wiki import (
     settings,
     written,
 )
-from reaudit.results.records import Record
 from reaudit.site.addresses import ASSETS, REGISTERS, TOPICS, Addresses, anchor, finding_page
 from reaudit.site.charts import caption
 from reaudit.site.figures import Figures
@@ -258,7 +257,7 @@ class View:
             "contrast": contrast,
             "explained": caption,
             "units": units,
-            "procedure": _procedure,
+            "procedure": procedure,
             "terms": glossary.terms,
             "column_meanings": glossary.column_meanings,
             "scalar_meaning": glossary.scalar_meaning,
@@ -273,10 +272,6 @@ class View:
             "WITHDRAWN": WITHDRAWN,
         }
         return environment
-
-
-def _procedure(record: Record) -> list[str]:
-    return kind(record.kind).procedure(record) if record.key and not record.is_withheld else []
 
 
 def _named(feature: Feature) -> Markup:

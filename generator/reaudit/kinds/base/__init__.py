@@ -1,6 +1,6 @@
 """What every kind is: validated parameters, a call into `methods`, a lineage and a chart.
 
-Kinds are imported by commands that compute nothing, so they import pandas, Altair and the modules
+Kinds are imported by commands that compute nothing, so they import pandas and the modules
 under `methods` inside the functions that use them.
 """
 
@@ -53,7 +53,7 @@ class Kind(Strict):
 
     @staticmethod
     def chart(record: Record) -> Any:
-        """An Altair chart of the stored values, or None where they hold nothing to draw."""
+        """A chart of the stored values, from `charts`, or None where they hold nothing to draw."""
         raise NotImplementedError
 
     @staticmethod

@@ -41,11 +41,11 @@ _BINOMIAL = re.compile(
 
 @dataclass(frozen=True)
 class Finished:
-    """A chart as Vega-Lite. The forms are written so, since Altair takes 15 ms over each."""
+    """A chart as Vega-Lite, whose panels have their titles and captions."""
 
     spec: Spec
 
-    def to_dict(self, **_: Any) -> Spec:
+    def to_dict(self) -> Spec:
         return dict(self.spec)
 
 
@@ -123,21 +123,20 @@ def selection(n_shown: int, n_all: int, which: str) -> str:
     return f"The {n_shown:,} of {n_all:,} {which}" if n_shown < n_all else ""
 
 
-def panel(drawn: Any, title: str, caption: str, note: str = "") -> Finished:
-    """Give an Altair chart, or a Vega-Lite mapping, its title, its caption and its note."""
-    spec = drawn if isinstance(drawn, dict) else drawn.to_dict(validate=False)
+def panel(spec: Spec, title: str, caption: str, note: str = "") -> Finished:
+    """Give a Vega-Lite view its title, its caption and its note.
+
+    Names from data must be values in its rows, never field names.
+    """
     heading = {"text": title} | ({"subtitle": note} if note else {})
     return Finished(spec | {"title": heading, "description": caption})
 
 
-def stacked(*charts: Any) -> Finished | None:
+def stacked(*charts: Finished | None) -> Finished | None:
     """Panels one above the other, each with its own colours; None if there are none."""
-    panels = [chart.to_dict(validate=False) for chart in charts if chart is not None]
-    whole: Spec = {"spacing": 28, "resolve": {"scale": {"color": "independent"}}, "datasets": {}}
-    for spec in panels:
-        whole["datasets"] |= spec.pop("datasets", {})
-        whole |= {key: spec.pop(key) for key in ("$schema", "config") if key in spec}
-    return Finished(whole | {"vconcat": panels}) if panels else None
+    panels = [chart.spec for chart in charts if chart is not None]
+    whole = {"spacing": 28, "resolve": {"scale": {"color": "independent"}}, "vconcat": panels}
+    return Finished(whole) if panels else None
 
 
 def bars(
@@ -323,26 +322,3 @@ def _by_label(
         "height": {"step": max(20, step * len(lanes) + 10)},
     }
     return panel(spec, title, caption, note)
-
-
-def chart(rows: Rows, title: Any = "", **properties: Any) -> Any:
-    """An Altair chart of stored rows. Names from data must be values in them, never field names."""
-    import altair as alt
-
-    named = {"title": title} if title else {}
-    return alt.Chart({"values": tuple(rows)}, **{"width": WIDTH, **named, **properties})
-
-
-def colour(field: str, colours: Mapping[str, str], *, legend: bool = True) -> Any:
-    import altair as alt
-
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
-
-
-def rule(value: float, axis: str = "x") -> Any:
-    """A dashed reference line for an Altair layer, such as zero or a chance level."""
-    import altair as alt
-
-    line = alt.Chart({"values": [{}]}).mark_rule(color=NEUTRAL, strokeDash=[4, 3])
-    return line.encode(**{axis: alt.datum(value)})
