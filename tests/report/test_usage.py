@@ -81,4 +81,5 @@ def test_the_exclusions_stand_beside_a_claim_a_figure_and_in_the_methods(lab):
         assert f"used {len(metadata) - 7} subjects" in text
         assert "left out 7 samples: no dose" in text
         assert "dose (as a slope)" in text
-    assert page.count("left out 7 samples") == 3
+    for start in ("Based on", '<div class="ra-chart"'):
+        assert "left out 7 samples" in page.partition(start)[2].partition("\n")[0]

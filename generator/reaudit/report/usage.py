@@ -13,6 +13,7 @@ _LAYOUTS = {
     "change": "Each one's change between the two times was compared.",
     "blocked": "Where a block held more than one arm, the arms were compared inside it.",
 }
+_THEIR_OWN_SAMPLES = ("genomes", "isolates", "strains", "species")
 # The reasons that are stored in the terms of a finding's keys.
 _FOR_READERS = {
     "not selected by `where`": "outside the selection",
@@ -97,8 +98,7 @@ def _left_out(record: Record, design: Designed | None) -> str:
     counts = stated.items() if isinstance(stated, Mapping) else ()
     if not (reasons := {reason: n for reason, n in counts if isinstance(n, int) and n}):
         return ""
-    one_each = design is not None and design.n_samples == design.n_subjects
-    noun = design.noun if one_each and design.noun in ("genomes", "strains", "rows") else "samples"
+    noun = design.noun if design and design.noun in _THEIR_OWN_SAMPLES else "samples"
     return f"It left out {_counted(sum(reasons.values()), noun)}: {_by_reason(reasons)}."
 
 

@@ -27,7 +27,8 @@ def make_lookup(view: View) -> Lookup:
     features = view.registers.features.ranked
     cells = {name: macros.analysis_cell(name) for name, _ in view.wiki.entries("analyses")}
     # Relatives share a file, so a search for a genus asks for few.
-    by_name, files = sorted(features, key=lambda feature: feature.name.casefold()), {}
+    by_name = sorted(features, key=lambda feature: feature.name.casefold())
+    files: dict[str, str] = {}
     for start in range(0, len(by_name), _PER_FILE):
         batch = by_name[start : start + _PER_FILE]
         tables = {f.name: str(macros.results(f, cells)).replace(ROOT, up) for f in batch}

@@ -159,7 +159,7 @@ def bars(
         "align": {"expr": "datum.value < 0 ? 'right' : 'left'"},
         "dx": {"expr": "datum.value < 0 ? -4 : 4"},
     }
-    layers = [
+    layers: list[Spec] = [
         {
             "mark": {"type": "bar", "height": 12},
             "encoding": {"x": x, "color": _series(rows, colours)},
