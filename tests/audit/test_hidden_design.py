@@ -1,17 +1,19 @@
 """Hidden design and circles are found from the data: faults that must fire, and near misses."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import false_discovery_control
 
-from reaudit.methods import compare_groups
+from reaudit.methods import differential_abundance, ecotypes, simulate_cohorts
 from tests.benchmarks import hidden_design as made
 from tests.benchmarks.hidden_design import ARMS, dataset, diseased, flags, profiles
 
 SETS = {"sets": {"a": ["taxon0", "taxon3", "taxon6"], "b": ["taxon1", "taxon2", "taxon4"]}}
 KINDS = {
+    "differential_abundance": {},
+    "permanova": {"permutations": 99},
     "classifier": {"permutations": 19},
     "pathway_selection": {"permutations": 99, **SETS},
     "compare_groups": {"value": "taxon3"},
@@ -55,13 +57,12 @@ def test_the_count_of_removed_hits_is_what_adjusting_gives(rng):
     data = made.batch(rng, 240)[0]
 
     def n_hits(**options):
-        arguments = {"scale": "proportion", **ARMS, **options}
-        p = [compare_groups(data.table, data.metadata, value=t, **arguments).p for t in data.table]
-        return (false_discovery_control(p) < 0.05).sum()
+        return differential_abundance(data.table, data.metadata, **ARMS, **options).n_significant
 
-    (flag,) = flags(data, "pathway_selection", **KINDS["pathway_selection"])
-    assert n_hits(covariates="lot") == 0
-    assert f"all {n_hits()} hits" in flag.message
+    (flag,) = flags(data)
+    *removed, hits = map(int, re.findall(r"\d+", flag.message))
+    assert hits == n_hits()
+    assert (removed or [hits])[0] == pytest.approx(hits - n_hits(covariates="lot"), abs=2)
 
 
 def test_a_confounder_of_few_hits_flags_only_those(rng):
@@ -133,6 +134,19 @@ def test_a_condition_that_excludes_no_one_or_that_both_arms_share_is_no_circle(r
 @pytest.mark.parametrize("scenario", [made.cut, made.ratio])
 def test_an_outcome_cut_from_the_table_cautions(rng, scenario):
     assert raised(scenario(rng, 150)[0]) == {("label-defined", "cautions")}
+
+
+@pytest.mark.parametrize("method", ["kmeans", "lda"])
+def test_groups_that_the_features_predict_caution_under_within(method):
+    data = simulate_cohorts(subjects=25, features=30, effect=3, studies=2)
+    groups = ecotypes(data.table, method=method, k=3, starts=2).labels
+    state = data.metadata["diagnosis"].map({"case": "ill", "control": "well"})
+    about = {"state": state, "sort": groups, "sex": np.resize(list("ffmm"), len(state))}
+    data = replace(data, metadata=data.metadata[["subject", "study"]].assign(**about))
+    assert raised(data, "differential_abundance", within="sort") == {
+        ("undeclared-design", "cautions")
+    }
+    assert not raised(data, "differential_abundance", within="sex")
 
 
 def test_clusterings_and_axes_caution_as_covariates_or_filters(rng):

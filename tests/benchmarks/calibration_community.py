@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from tests.benchmarks.designs import DESIGNS, plant
 
 from reaudit.methods import diversity, permanova
+from tests.benchmarks.designs import DESIGNS, plant
 from tests.methods.community.samples import ARMS, trial
 
 RUNS, SHUFFLES = 200, 99

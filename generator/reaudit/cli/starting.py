@@ -7,11 +7,19 @@ import typer
 
 from reaudit.cli.running import report
 from reaudit.cli.shell import HERE, Folder, command, progress_bars
-from reaudit.errors import InputError
-from reaudit.project.first_audit import Study, first_audit_files
+from reaudit.errors import InputError, listed
+from reaudit.project.first_audit import (
+    DATASETS,
+    FINDING,
+    PAGE,
+    first_audit_files,
+    splitting_columns,
+    written_up,
+)
 from reaudit.project.scaffold import create, starter_files
-from reaudit.project.script_audit import FINDING, PAGE, script_audit_files, script_page
-from reaudit.runner.run import run
+from reaudit.project.script_audit import script_audit_files, script_page
+from reaudit.project.study import Study
+from reaudit.runner.run import Outcome, run
 
 Columns = list[str] | None
 
@@ -24,7 +32,8 @@ def init_command(
     ] = None,
     metadata: Annotated[Path | None, typer.Option(help="One row per sample.")] = None,
     outcome: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column with the two levels.")
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column to compare: levels, or numbers."),
     ] = None,
     case: Annotated[
         str | None, typer.Option(metavar="LEVEL", help="The cases' level, or COLUMN=LEVEL.")
@@ -32,9 +41,28 @@ def init_command(
     control: Annotated[
         str | None, typer.Option(metavar="LEVEL", help="The controls' level, or COLUMN=LEVEL.")
     ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="The base of several levels.")
+    ] = None,
+    before: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="COLUMN=LEVEL", help="Compare each subject's change from this."
+        ),
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option("--to", metavar="COLUMN=LEVEL", help="The end of that change.")
+    ] = None,
+    covariate: Annotated[
+        Columns, typer.Option(metavar="COLUMN", help="Adjust for this; may be repeated.")
+    ] = None,
     subject: Annotated[Columns, typer.Option(metavar="COLUMN", help="Who was sampled.")] = None,
     study: Annotated[
         Columns, typer.Option(metavar="COLUMN", help="Cohort or batch; may be repeated.")
+    ] = None,
+    block: Annotated[
+        Columns,
+        typer.Option(metavar="COLUMN", help="What subjects share: a cage, litter or family."),
     ] = None,
     where: Annotated[
         Columns, typer.Option(metavar="COLUMN=LEVEL", help="Keep only these samples.")
@@ -51,24 +79,31 @@ def init_command(
 ) -> None:
     """Start a working project to edit, or a first audit of your own two files, or of your script on them."""
     root = (folder / target).resolve()
-    if not any((table, metadata, outcome, case, control, subject, study, where, script)):
+    compared = (outcome, case, control, reference, before, after)
+    columns = [names or [] for names in (covariate, subject, study, block, where)]
+    if not any((table, metadata, script, *compared, *columns)):
         create(root, starter_files())
         typer.echo(
             f"Started a project in {folder / target}. There, run `reaudit run` or `mkdocs serve`."
         )
         return
-    if not (table and metadata and case and control):
-        raise InputError("a first audit needs --table, --metadata, --outcome, --case and --control")
+    if not (table and metadata):
+        raise InputError("a first audit needs --table, --metadata and --outcome")
     given = Study(
-        (folder / table).resolve(),
-        (folder / metadata).resolve(),
-        case,
-        control,
-        outcome,
-        subject or [],
-        study or [],
-        where or [],
-        k,
+        table=(folder / table).resolve(),
+        metadata=(folder / metadata).resolve(),
+        outcome=outcome,
+        case=case,
+        control=control,
+        reference=reference,
+        before=before,
+        after=after,
+        covariates=covariate or [],
+        subject=subject or [],
+        study=study or [],
+        block=block or [],
+        where=where or [],
+        k=k,
     )
     script = script and (folder / script).resolve()
     create(
@@ -81,5 +116,21 @@ def init_command(
         (root / PAGE).write_text(script_page(root, given, script, measured), "utf-8")
         finished = run(root)
         typer.echo(measured.summary)
+    elif not script:
+        finished = _write_up(root, given, finished)
     typer.echo(f"Wrote a first audit in {folder / target}. There, run `mkdocs serve` to read it.")
     report(finished)
+
+
+def _write_up(root: Path, study: Study, finished: Outcome) -> Outcome:
+    """Put the results into words, and audit those. Nothing is computed again."""
+    records = {name.partition("/")[2]: record for name, record in finished.build.records().items()}
+    files = written_up(root, study, records)
+    if not files:
+        return finished
+    for name, text in files.items():
+        (root / name).write_text(text, "utf-8")
+    typer.echo(records["across"].summary)
+    if columns := splitting_columns(records["across"]):
+        typer.echo(f"The arms are also split by {listed(columns)}: see `restates` in {DATASETS}.")
+    return run(root)

@@ -7,13 +7,12 @@ from reaudit.errors import InputError
 from reaudit.findings.lookups import spelled
 from reaudit.findings.source import read_text
 from reaudit.kinds.base.programs import find_program
-from reaudit.project.first_audit import Study, first_audit_files
+from reaudit.project.first_audit import PAGE, first_audit_files
 from reaudit.project.scaffold import rendered
+from reaudit.project.study import Study
 from reaudit.readers.significance import significance
 from reaudit.results.records import Record
 
-FINDING = "first-audit"
-PAGE = f"findings/{FINDING}.md"
 _FILES = ["{table}", "{metadata}", "{out}"]
 _INTERPRETERS = {
     ".r": "Rscript",
@@ -26,6 +25,11 @@ _INTERPRETERS = {
 
 def script_audit_files(root: Path, study: Study, script: Path) -> dict[str, str]:
     """The project of a first audit, with a copy of the script unless it is there already."""
+    if not (study.case and study.control) or study.before or study.covariates:
+        raise InputError(
+            "a script is audited for --case against --control, with no change or covariates",
+            where="--script",
+        )
     if not script.is_file():
         raise InputError(f"there is no file {script}", where="--script")
     program = _command(root, script)[0]

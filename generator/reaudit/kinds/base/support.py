@@ -34,7 +34,7 @@ def support_facts(design: Design, about: Sequence[ValuePath], unit: str) -> Iter
             smallest, place = int(min(size, sizes[0])), f"for {level}"
             yield Arms(about=[("levels", level)], smallest=smallest, unit=unit, place=place)
     study = design.study[units.first_sample]
-    if len(np.unique(study)) > 1:
+    if len(design.studies) > 1:
         columns = design.outcome.model_columns[units.first_sample]
         weights = np.bincount(study, (centred(columns, units.stratum) ** 2).sum(axis=1))
         yield WithinStudies(

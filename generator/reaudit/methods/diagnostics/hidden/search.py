@@ -155,6 +155,13 @@ class Search:
             p = two_sided_p(slopes(exposure.values, ranks, adjustment.df)[1], adjustment.df - 1)
         places = np.flatnonzero((q_values(p) < self.alpha) & names.isin(available.columns))
         ranks = adjustment.residuals(self._ranks(names[places], design, rows))
+        if self.values is None and self._table.abundances:
+            # Zeros drown a change among carriers, so each hit is read where it shows best.
+            shares = self._table.values(names[places])[rows]
+            carried = design.unit_values(ranks_of(np.where(shares > 0, shares, np.nan)))
+            views = ranks, adjustment.residuals(carried)
+            z = [np.abs(slopes(exposure.values, view, adjustment.df)[1]) for view in views]
+            ranks = np.where(z[0] >= z[1], *views)
         return Hits(exposure, p, places, ranks, self.alpha), names
 
     def _confounders(
