@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import interpolate
 
-from reaudit.methods.abundance.parts import Parts, total
+from reaudit.methods.abundance.parts import Parts
 
 # Distances are in standard errors of a precise feature.
 _LEAST_SHIFT = 2
-_ANCHOR_SPREAD = 0.6
-_FAR_FROM_ANCHOR = 0.75
-_LEAST_UNAFFECTED, _FAVOUR = 1 / 3, 0.05
+_ANCHOR_SPREAD = 0.25
+_FAR_FROM_ANCHOR = 0.5
+_LEAST_UNAFFECTED, _FAVOUR = 0.25, 0.01
+_CORRELATED = 2  # features move together, so they know less of the centre than their number suggests
 _CANDIDATES, _ROUNDS = 40, 15
 _FEWEST_FEATURES = 8
 _UNAFFECTED = 2  # of its own standard errors from the centre
@@ -45,15 +46,15 @@ def centre_of(parts: Parts) -> Centre:
     if prevalence[rare].mean() > 0.5 or known[common].sum() < _FEWEST_FEATURES:
         rare = common = by_prevalence
     effect, se = fit.effect[common[known[common]]], fit.se[common[known[common]]]
-    ordered = np.sort(total(parts.presence(), fit).effect[rare])
-    anchor = ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10].mean()
-
     middle, unit = float(np.median(effect)), float(np.quantile(se, 0.25))
+    anchor, doubt = middle, unit
+    if rare is not common and np.isfinite((together := parts.together(rare)).se[0]):
+        anchor, doubt = together.effect[0], np.hypot(together.se[0], _ANCHOR_SPREAD * unit)
     squares = np.minimum(((effect - middle) / se) ** 2, 4)
     too_wide = (squares.mean() - _NULL_SQUARE) * np.sqrt(len(se)) > 2 * _NULL_SPREAD
     found: tuple[float, ...] = ()
     if too_wide or abs(anchor - middle) > _FAR_FROM_ANCHOR * unit:
-        found = _mixture_centre(effect, se, unit, anchor if rare is not common else middle)
+        found = _mixture_centre(effect, se, unit, anchor, doubt)
     distance = np.abs(fit.effect[known] - (found[0] if found else middle)) / fit.se[known]
     reference = np.ones(len(known), bool)
     reference[known] = distance <= max(_UNAFFECTED, np.quantile(distance, _LEAST_UNAFFECTED))
@@ -61,7 +62,7 @@ def centre_of(parts: Parts) -> Centre:
 
 
 def _mixture_centre(
-    effect: np.ndarray, se: np.ndarray, unit: float, anchor: float
+    effect: np.ndarray, se: np.ndarray, unit: float, anchor: float, doubt: float
 ) -> tuple[float, float]:
     """The mean and variance of the centre, from its profile likelihood and a prior at `anchor`."""
     ordered = np.sort(effect)
@@ -81,9 +82,9 @@ def _mixture_centre(
         shares /= np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_UNAFFECTED), 1)
     fit = np.log(density).sum(axis=1) + added * np.log(rest[:, 0])
     # The rare features may be affected too, so the prior has heavy tails.
-    fit -= 10 * np.log1p(((centres - anchor) / (_ANCHOR_SPREAD * unit)) ** 2 / 20)
+    fit -= 20 * np.log1p(((centres - anchor) / doubt) ** 2 / 40)
     fine = np.linspace(centres[:-1], centres[1:], 10, endpoint=False).T.ravel()
     fit = interpolate.PchipInterpolator(centres, fit)(fine)
     weights = np.exp(fit - fit.max()) * np.diff(centres).repeat(10)
     centre = np.average(fine, weights=weights)
-    return float(centre), float(np.average((fine - centre) ** 2, weights=weights))
+    return float(centre), _CORRELATED * float(np.average((fine - centre) ** 2, weights=weights))

@@ -68,6 +68,17 @@ class Parts:
         fit, scores = self.model.fit_and_test(self.logs.T, self.weights.T, ranked=True)
         return fit, scores.z
 
+    def together(self, features: np.ndarray) -> Fit:
+        """The effect on some features as a whole: on how many a unit carries, and how much of each.
+
+        Logarithms are taken unit by unit, so that a few very rich samples do not decide it.
+        """
+        richness = _change([np.log1p(own[features].sum(axis=0)) for own in self.carried])
+        weights, logs = self.weights[features], self.logs[features]
+        centres = ratio((weights * logs).sum(axis=1), weights.sum(axis=1), otherwise=0)
+        level = ratio((weights * (logs - centres[:, None])).sum(axis=0), weights.sum(axis=0), 0)
+        return self.model.fit(richness + level)
+
     def influence(self) -> np.ndarray:
         """What each unit adds to the sum of the parts; for presence, to a first order."""
         presence = self.model.influence(self._log_ratios(False)[1].T)
