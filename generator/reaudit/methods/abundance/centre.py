@@ -16,9 +16,8 @@ from reaudit.methods.abundance.parts import Parts
 # Distances are in standard errors of a precise feature.
 _LEAST_SHIFT = 2
 _ANCHOR_SPREAD = 0.25
-_FAR_FROM_ANCHOR = 0.5
+_FAR_FROM_ANCHOR = 0.75
 _LEAST_UNAFFECTED, _FAVOUR = 0.25, 0.01
-_CORRELATED = 2  # features move together, so they know less of the centre than their number suggests
 _CANDIDATES, _ROUNDS = 40, 15
 _FEWEST_FEATURES = 8
 _UNAFFECTED = 2  # of its own standard errors from the centre
@@ -87,4 +86,4 @@ def _mixture_centre(
     fit = interpolate.PchipInterpolator(centres, fit)(fine)
     weights = np.exp(fit - fit.max()) * np.diff(centres).repeat(10)
     centre = np.average(fine, weights=weights)
-    return float(centre), _CORRELATED * float(np.average((fine - centre) ** 2, weights=weights))
+    return float(centre), float(np.average((fine - centre) ** 2, weights=weights))

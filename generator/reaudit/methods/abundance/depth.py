@@ -5,7 +5,7 @@ features bloom, fewer reads are left for the rest. Depth is matched by taking re
 it as a covariate would not do, since it also carries the biology of the features being tested.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -49,6 +49,18 @@ class Depth:
         broken = np.bincount(sample[low], np.abs(reads[low] - reads[low].round()) > 0.05, n)
         return cls(limits, (broken == 0) & (np.bincount(sample[low], minlength=n) >= 5))
 
+    def among(self, profiles: Profiles, reference: np.ndarray) -> Self:
+        """With the limits that are not counted taken from unaffected features alone.
+
+        Otherwise a rare feature that truly falls would pass for a deeper library.
+        """
+        if self.counted.all():
+            return self
+        own, smallest = profiles.take(np.flatnonzero(reference)), np.full(len(self.limits), np.inf)
+        np.minimum.at(smallest, own.sample, own.values)
+        rich = np.bincount(own.sample, minlength=len(smallest)) >= _RICH / 2
+        return replace(self, limits=np.where(rich & ~self.counted, smallest, self.limits))
+
     def differs(self, design: Design, offsets: np.ndarray) -> bool:
         """Whether depth goes with the outcome."""
         depth = offsets - np.log(self.limits)
@@ -73,11 +85,13 @@ class Depth:
 
     def thinned(self, profiles: Profiles, kept: np.ndarray, seed: int) -> Profiles:
         """Draw reads away from counts, and raise the limit of other samples. The scale is kept."""
-        values, places = profiles.values.copy(), np.flatnonzero(kept[profiles.sample] < 1)
+        values = profiles.values.copy()
+        places = np.flatnonzero(((kept < 1) | ~self.counted)[profiles.sample])
         sample = profiles.sample[places]
         reads = values[places] / self.limits[sample]
         counted, share = self.counted[sample], kept[sample]
-        left = np.where(reads * share < 1 - 1e-9, 0, reads)
+        # The value that set a limit goes too, in every sample, or only one arm would lose it.
+        left = np.where(reads * share < 1 + 1e-9, 0, reads)
         drawn = np.random.default_rng(seed).binomial(
             reads[counted].round().astype(int), share[counted]
         )

@@ -14,7 +14,7 @@ from reaudit.methods.design.design import Design
 from reaudit.methods.stats.tails import compiled
 
 _MOST_FEATURES = 600
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 7
 _SETTLED = 0.02  # the log shift between the arms that a round may still make
 
 
@@ -22,7 +22,7 @@ def scaled(profiles: Profiles, design: Design, seed: int = 0) -> Scaled:
     """The profiles of the design's samples, made comparable between its arms."""
     if profiles.binary:
         return Scaled(profiles, np.zeros(profiles.n_samples))
-    whole, depth = profiles.take(_candidates(profiles)), Depth.of(profiles)
+    whole, own_depth = profiles.take(_candidates(profiles)), Depth.of(profiles)
     totals = np.log(np.where(profiles.totals > 0, profiles.totals, 1))
     offsets = _median_ratios(whole, totals, np.ones(whole.n_features, bool))
     offsets = _median_ratios(whole, offsets, np.ones(whole.n_features, bool))
@@ -30,10 +30,10 @@ def scaled(profiles: Profiles, design: Design, seed: int = 0) -> Scaled:
         return Scaled(profiles, offsets)
     assert design.outcome is not None
     contrasts = [(own, design.places(own)) for own in design.contrasts().values()]
-    features, unequal = np.arange(whole.n_features), False
+    features, depth, unequal = np.arange(whole.n_features), None, False
     for _ in range(_MOST_ROUNDS):
         matched = whole
-        if depth and (unequal := unequal or depth.differs(design, offsets)):
+        if depth and unequal:
             matched = depth.thinned(whole, depth.shares_kept(design, offsets), seed)
         centres = [
             centre_of(Parts.of(Scaled(matched, offsets), contrast, rows, features))
@@ -49,7 +49,10 @@ def scaled(profiles: Profiles, design: Design, seed: int = 0) -> Scaled:
             enough = max(_SETTLED / _range(own), np.sqrt(centre.variance) / 2)
             settled &= abs(_slope(own, moved[rows])) < enough
         offsets = offsets + moved
-        if settled:
+        depth = own_depth and own_depth.among(whole, reference)
+        if depth and not unequal and depth.differs(design, offsets):
+            unequal = True
+        elif settled:
             break
     if depth and unequal:
         profiles = depth.thinned(profiles, depth.shares_kept(design, offsets), seed)
