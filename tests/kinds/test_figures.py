@@ -165,6 +165,13 @@ def test_an_ellipse_holds_about_four_fifths_of_its_points(records):
     assert 0.7 < (Delaunay(outline).find_simplex(dots) >= 0).mean() < 0.92
 
 
+def test_without_points_an_ordination_shows_means_of_five_or_more(records):
+    rows = marks(drawn(records["shut", "beta"], "ordination"), "x")
+    *dots, centre = [r["x"] for r in rows if r["group"] == "treated (n = 40)" and "corner" not in r]
+    assert len(dots) == 40 / 5
+    assert np.mean(dots) == pytest.approx(centre, abs=1e-3)
+
+
 def test_the_area_under_each_curve_is_its_studys_auc(records):
     record = records["shut", "model"]
     corners = marks(drawn(record, "roc"), "step")

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
 
 _SOUND = [(name,) for name in ("r2", "f", "p", "terms", "dispersion", "equal_depth")]
+_DISPERSION = ("f", "p", "effect", "ci_low", "ci_high", "centre")
 _NAMES = {
     "braycurtis": "Bray-Curtis",
     "jensenshannon": "Jensen-Shannon",
@@ -86,7 +87,8 @@ class Permanova(OnCommunities):
         "r2": "The outcome's share of the variation, after the design's strata and the covariates; "
         "with `f`, as vegan's `adonis2` gives by margin.",
         "p": "That the centre of the communities does not move with the outcome.",
-        "dispersion": "The test of equal spread: `f`, as vegan's `betadisper` gives, and `p`.",
+        "dispersion": "The test of equal spread: `f`, as vegan's `betadisper` gives; the `effect` "
+        "on the distance from the group's centre, with `ci_low` and `ci_high`; and `p`.",
         "terms": "`r2`, `f` and `df` of the outcome and of each covariate.",
         "explained": "The shares of the first two principal coordinates, `pc1` and `pc2`.",
         "equal_depth": "Where depth goes with the outcome: the `depth`, `n_samples` and `r2` of the "
@@ -126,7 +128,7 @@ class Permanova(OnCommunities):
             "metric": metric,
             "permutations": found.n_permutations,
             "spread_guarded": found.spread_differs,
-            "dispersion": {"f": dispersion.f, "p": dispersion.p, "centre": dispersion.centre},
+            "dispersion": {name: getattr(dispersion, name) for name in _DISPERSION},
             "naive": found.naive,
         }
         if deep := found.equal_depth:

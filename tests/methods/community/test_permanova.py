@@ -112,7 +112,7 @@ def test_a_wider_spread_in_the_smaller_arm_is_not_a_shift(metric):
     ]
     sound, usual = rejected(runs)
     assert sound <= 0.15 < 0.6 < usual
-    assert np.mean([run.dispersion.p < 0.05 for run in runs[:10]]) > 0.7
+    assert np.mean([run.dispersion.ci_low > 0 for run in runs[:10]]) > 0.7
 
 
 def test_a_shift_is_found_though_the_spread_differs_too():

@@ -11,7 +11,7 @@ from scipy import stats
 from reaudit.data.selectors import Selector
 from reaudit.data.trees import Tree
 from reaudit.methods.community.depth import Reads, chance_seen, require_counts
-from reaudit.methods.community.means import compare_means, overall_p
+from reaudit.methods.community.means import compare_means, only_estimate, overall_p
 from reaudit.methods.community.metrics import Branches
 from reaudit.methods.community.parameters import RAREFACTIONS, Depth, Index
 from reaudit.methods.community.points import runs
@@ -116,12 +116,8 @@ def diversity(
         design = reads.deep_enough(design, depth)
         indices = _at_depth(reads, depth, index, branches, seed)
     levels = compare_means(design, indices[design.rows], equivalence)
-    tests = levels.tests
-    one = tests.iloc[0] if len(tests) == 1 else tests.iloc[0] * np.nan
     return Diversity(
-        effect=one["effect"],
-        ci_low=one["ci_low"],
-        ci_high=one["ci_high"],
+        *only_estimate(levels),
         p=overall_p(levels),
         levels=levels,
         values=pd.Series(indices[design.rows], design.samples, name=index),

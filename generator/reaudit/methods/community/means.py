@@ -33,6 +33,14 @@ def overall_p(levels: TestFamily) -> float:
     return float(levels.table["q"].min())
 
 
+def only_estimate(levels: TestFamily) -> tuple[float, float, float]:
+    """The effect and its interval; NaN where there are several levels, and so no one effect."""
+    effect, low, high = (
+        levels.tests[_COLUMNS[:3]].iloc[0] if len(levels.tests) == 1 else [np.nan] * 3
+    )
+    return effect, low, high
+
+
 def _row(design: Design, values: np.ndarray, equivalence: float | None) -> list[float]:
     if not design.used.any() or not design.model.estimable:
         return [np.nan] * len(_COLUMNS)

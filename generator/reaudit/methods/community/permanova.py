@@ -14,7 +14,7 @@ from reaudit.data.trees import Tree
 from reaudit.errors import AnalysisError, InputError
 from reaudit.methods.community import dispersion as spread
 from reaudit.methods.community.depth import Reads, require_counts
-from reaudit.methods.community.means import compare_means, overall_p
+from reaudit.methods.community.means import compare_means, only_estimate, overall_p
 from reaudit.methods.community.metrics import EUCLIDEAN, Branches, points_of
 from reaudit.methods.community.parameters import OF_PRESENCE, Depth, Metric, Shuffles
 from reaudit.methods.community.points import Points
@@ -46,11 +46,15 @@ class Dispersion:
     """Samples' distances from the `centre` of their own study and level, or quartile.
 
     `f` is that of their analysis of variance. `p` follows the design, and `p_pooled` is that of `f`.
+    `effect` is the cases' mean distance minus the controls', or its slope.
     """
 
     f: float
     p: float
     p_pooled: float
+    effect: float
+    ci_low: float
+    ci_high: float
     centre: str
     distances: pd.Series = field(repr=False)
 
@@ -322,10 +326,8 @@ def _dispersion(design: Design, points: Points, *, medians: bool) -> Dispersion:
     if design.phase is not None:
         distances, sizes = distances[design.units.of_sample], sizes[design.units.of_sample]
         adjusted = adjusted[design.units.of_sample] * design.phase
-    p = (
-        overall_p(compare_means(design.take(sizes > 1), adjusted[sizes > 1]))
-        if (sizes > 1).any()
-        else np.nan
-    )
+    counted = sizes > 1
+    levels = compare_means(design.take(counted), adjusted[counted]) if counted.any() else None
+    p, estimate = (overall_p(levels), only_estimate(levels)) if levels else (np.nan, (np.nan,) * 3)
     centre = "spatial median" if medians else "centroid"
-    return Dispersion(f, p, p_pooled, centre, pd.Series(distances, design.samples))
+    return Dispersion(f, p, p_pooled, *estimate, centre, pd.Series(distances, design.samples))

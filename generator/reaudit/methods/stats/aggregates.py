@@ -7,7 +7,7 @@ import numpy as np
 
 # With fewer, the tenth and ninetieth percentiles are little else than the extremes.
 _FEWEST_FOR_WHISKERS = 20
-_MOST_BINS = 20
+_MOST_BINS, _MOST_HALVINGS = 20, 6
 
 
 def box(values: np.ndarray, fewest: int) -> list[float] | None:
@@ -27,6 +27,18 @@ def ellipse(points: np.ndarray, fewest: int) -> list[float] | None:
     spread = np.sqrt(np.diag(covariance))
     correlation = covariance[0, 1] / spread.prod() if spread.all() else 0.0
     return [*points.mean(axis=0), *spread, correlation]
+
+
+def neighbourhoods(points: np.ndarray, fewest: int) -> list[list[float]]:
+    """Of a point per subject: the means of small sets of neighbours, found by halving the widest axis."""
+
+    def halved(own: np.ndarray, depth: int) -> list[list[float]]:
+        if len(own) < 2 * fewest or depth == _MOST_HALVINGS:
+            return [[float(f"{mean:.3g}") for mean in own.mean(axis=0)]]
+        order = np.argsort(own[:, own.std(axis=0).argmax()], kind="stable")
+        return [mean for half in np.array_split(order, 2) for mean in halved(own[half], depth + 1)]
+
+    return halved(points, 0) if len(points) >= 2 * fewest else []
 
 
 def bins(

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # What is stored must not grow with the table: boxes and studies of so many features, points of fewer.
 MOST_STORED, MOST_WITH_POINTS = 200, 10
-_IN_HEATMAP, _NAMED = 20, 4
+_IN_HEATMAP = 20
 _CALLS = {"up": "#d55e00", "down": charts.SOUND}
 
 Shown = Annotated[
@@ -141,9 +141,9 @@ def _volcano(record: Record) -> Finished | None:
     ]
     called = [row for row in rows if row["series"] != rest]
     if named := _apart(called, top):
-        slant = (
-            "italic" if all(charts.is_taxon(row["feature"]) for row in tests[:_NAMED]) else "normal"
-        )
+        taxa = {charts.short(row["feature"]) for row in tests if charts.is_taxon(row["feature"])}
+        named = [row | {"taxon": row["label"].partition(" (")[0] in taxa} for row in named]
+        slant = {"expr": "datum.taxon ? 'italic' : 'normal'"}
         words = {"type": "text", "fontSize": 10, "dy": -9, "limit": 170, "fontStyle": slant}
         # Names run towards the middle, so that they stay inside the plot.
         words["align"] = {
@@ -169,12 +169,13 @@ def _volcano(record: Record) -> Finished | None:
 
 
 def _apart(rows: Sequence[Spec], top: float) -> list[Spec]:
-    """Of the strongest rows, those that lie far enough below each other to be named."""
+    """The two strongest rows on each side, of those far enough from each other to be named."""
     named: list[Spec] = []
-    for row in rows[:_IN_HEATMAP]:
-        if not named or named[-1]["y"] - row["y"] > top / 16:
+    for row in rows:
+        crowded = any(abs(other["y"] - row["y"]) < top / 16 for other in named)
+        if not crowded and sum(other["series"] == row["series"] for other in named) < 2:
             named.append(row)
-    return named[:_NAMED]
+    return named
 
 
 def _distribution(record: Record, feature: str | None = None) -> Finished | None:
@@ -237,7 +238,7 @@ def _heatmap(record: Record) -> Finished | None:
     columns = list(dict.fromkeys(row["study"] for row in rows))
     reach = max(abs(row["effect"]) for row in known) or 1
     shades = {"domain": [-reach, 0, reach], "range": [_CALLS["down"], "#f2f2f2", _CALLS["up"]]}
-    legend = {"title": _axis(record), "gradientLength": 170, "titleLimit": 320}
+    legend = {"title": _axis(record), "gradientLength": 170, "titleLimit": 420, "format": ".2~r"}
     colour = {
         "field": "effect",
         "type": "quantitative",

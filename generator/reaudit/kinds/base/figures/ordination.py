@@ -26,13 +26,17 @@ def stored(
     displays: Mapping[str, Display], coordinates: np.ndarray, explained: Iterable[float]
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """A result's `figures` and `points`, for each way of grouping the samples."""
-    from reaudit.methods.stats.aggregates import ellipse
+    from reaudit.methods.stats.aggregates import ellipse, neighbourhoods
 
     by, points = {}, {}
     for name, display in displays.items():
         marks = display.average @ coordinates
         by[name] = [
-            group | {"ellipse": ellipse(own, FEWEST_SUBJECTS)}
+            group
+            | {
+                "ellipse": ellipse(own, FEWEST_SUBJECTS),
+                "bins": neighbourhoods(own, FEWEST_SUBJECTS),
+            }
             for group, own in zip(display.groups, display.split(marks), strict=True)
         ]
         points[f"ordination by {name}"] = display.points(x=marks[:, 0], y=marks[:, 1])
@@ -80,10 +84,12 @@ def draw(record: Record, by: str, title: str, caption: str, note: str = "") -> F
         },
     ]
     if points:
-        dots = [
-            {"group": names[group], "x": x, "y": y}
-            for group, x, y in zip(points["group"], points["x"], points["y"], strict=True)
-        ]
+        placed = list(zip(points["group"], points["x"], points["y"], strict=True))
+        each = " Each dot is one subject."
+    else:
+        placed = [(group, x, y) for group, own in enumerate(shown) for x, y in own["bins"]]
+        each = f" Each dot is the mean of {FEWEST_SUBJECTS} or more that lie close together."
+    if dots := [{"group": names[group], "x": x, "y": y} for group, x, y in placed]:
         mark = {"type": "circle", "size": groups.dot_size(len(dots)), "opacity": 0.55}
         layers.insert(0, {"data": {"values": dots}, "mark": mark})
     axes = {
@@ -105,8 +111,7 @@ def draw(record: Record, by: str, title: str, caption: str, note: str = "") -> F
     }
     marks = (
         f"A diamond is a group's centre, and its ellipse would hold {_COVERED:.0%} of the "
-        f"{groups.noun(record)} if they were normally distributed"
-        + ("; each point is one subject." if points else ".")
+        f"{groups.noun(record)} if they were normally distributed.{each if dots else ''}"
     )
     if len(drawn) < len(shown):
         note = ". ".join(
