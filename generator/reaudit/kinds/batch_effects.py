@@ -20,8 +20,12 @@ from reaudit.results.privacy import FEWEST_SUBJECTS
 from reaudit.results.records import Record, Result
 
 
+def _contrast(record: Record) -> str:
+    return f"by {label}" if (label := record.params.get("label")) else charts.contrast(record)
+
+
 def _ordination(record: Record, by: str = "study") -> Any:
-    groups = "by study" if by == "study" else charts.contrast(record)
+    groups = "by study" if by == "study" else _contrast(record)
     caption = "The distances are Euclidean, so the axes are principal components."
     return ordination.draw(record, by, f"Ordination of the subjects, {groups}", caption)
 
@@ -121,7 +125,7 @@ class BatchEffects(OnOutcome):
     @staticmethod
     def chart(record: Record) -> Any:
         colours = {"Observed": charts.SOUND, "Chance": charts.NEUTRAL}
-        phenotype = record.params.get("label") or charts.contrast(record).removeprefix("by ")
+        phenotype = _contrast(record).removeprefix("by ")
         shares = [
             {"label": label, "series": series, "value": record.values[term][key]}
             for label, term in (("Study", "study"), (phenotype, "phenotype"))

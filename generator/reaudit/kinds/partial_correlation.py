@@ -14,6 +14,7 @@ from reaudit.kinds.base.columns import (
     OnColumns,
     made_from,
     magnitude,
+    on_scale,
     paths,
     predicted,
     scale_decision,
@@ -37,6 +38,11 @@ _TEST = ("r", "ci_low", "ci_high", "p")
 _SOUND = paths(*_TEST, "p_equivalence")
 
 
+def _axis(record: Record, side: str) -> str:
+    name = charts.short(record.params[side])
+    return on_scale(name, record) if side in record.figures.get("in_table", ()) else name
+
+
 def _scatter(record: Record, values: str | None = None) -> Any:
     values = values or ("adjusted" if "adjusted" in record.figures else "observed")
     x, y = (charts.short(record.params[side]) for side in "xy")
@@ -46,7 +52,7 @@ def _scatter(record: Record, values: str | None = None) -> Any:
         record,
         values,
         f"{y} against {x}" + (", adjusted" if adjusted else ""),
-        (x, y),
+        (_axis(record, "x"), _axis(record, "y")),
         "What the study and the given columns explain has been taken out of both, by least squares."
         if adjusted
         else groups.pooled(record).strip(),
@@ -82,7 +88,11 @@ class PartialCorrelation(OnColumns):
         "scatter": Figure(
             _scatter,
             'One column against the other, adjusted as r is; with `values="observed"`, as they are.',
-            {"values": Choice(lambda record: list(record.figures))},
+            {
+                "values": Choice(
+                    lambda record: [name for name in record.figures if name != "in_table"]
+                )
+            },
         )
     }
 
@@ -118,7 +128,10 @@ class PartialCorrelation(OnColumns):
         points = {"observed": found.by_subject(adjusted=False)}
         if self.given or len(set(design.study)) > 1:
             points["adjusted"] = found.by_subject(adjusted=True)
-        figures = {name: scatter.stored(*own.to_numpy().T) for name, own in points.items()}
+        figures: dict[str, Any] = {
+            name: scatter.stored(*own.to_numpy().T) for name, own in points.items()
+        }
+        figures["in_table"] = [side for side in "xy" if getattr(self, side) in data.table]
         private = {"samples": list(found.samples)}
         return Result(values, lineage, summary, notes, private, figures=figures, points=points)
 

@@ -123,8 +123,10 @@ def _volcano(record: Record) -> Finished | None:
         "title": _axis(record),
         "scale": {"domain": [-reach, reach], "nice": True},
     }
-    y = {"field": "y", "type": "quantitative", "title": "−log₁₀ p", "scale": {"domain": [0, top]}}
-    scale = {"domain": [*names.values(), rest], "range": [*_CALLS.values(), charts.NEUTRAL]}
+    y = {"field": "y", "type": "quantitative", "title": "−log10 p", "scale": {"domain": [0, top]}}
+    shades = {names[call]: _CALLS[call] for call in _CALLS if counts[call]}
+    shades |= {rest: charts.NEUTRAL} if sum(counts.values()) < len(tests) else {}
+    scale = {"domain": list(shades), "range": list(shades.values())}
     colour = {
         "field": "series",
         "type": "nominal",
@@ -147,7 +149,7 @@ def _volcano(record: Record) -> Finished | None:
         words = {"type": "text", "fontSize": 10, "dy": -9, "limit": 170, "fontStyle": slant}
         # Names run towards the middle, so that they stay inside the plot.
         words["align"] = {
-            "expr": f"datum.x > {reach / 3} ? 'right' : datum.x < {-reach / 3} ? 'left' : 'center'"
+            "expr": f"datum.x > {0.6 * reach} ? 'right' : datum.x < {-0.6 * reach} ? 'left' : 'center'"
         }
         ring = {
             "type": "point",
@@ -195,7 +197,7 @@ def _distribution(record: Record, feature: str | None = None) -> Finished | None
         own["boxes"],
         record.points.get(f"feature {feature}"),
         title=f"{charts.short(feature)}, {charts.contrast(record)}",
-        x={"title": "Relative abundance where detected (%, log₁₀ scale)", "axis": ticks},
+        x={"title": "Relative abundance where detected (%, log10 scale)", "axis": ticks},
         caption=f"Only the {groups.noun(record)} in which it was detected are drawn, and each label "
         f"counts them.{groups.pooled(record)}",
         absent=f"detected in {groups.too_few(record)}",

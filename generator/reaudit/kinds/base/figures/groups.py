@@ -69,8 +69,9 @@ def group_names(record: Record, groups: Sequence[Group]) -> list[str]:
     names = [level_name(record, group["level"]) for group in groups]
     if not any("time" in group for group in groups):
         return names
+    # An arm and a time together are too long for a phone, so the label breaks between them.
     when = {time: charts.selected(times[time]) or time for time in ("from", "to")}
-    return [f"{name}, {when[group['time']]}" for name, group in zip(names, groups, strict=True)]
+    return [f"{name},\n{when[group['time']]}" for name, group in zip(names, groups, strict=True)]
 
 
 def counted(names: Sequence[str], groups: Sequence[Group]) -> list[str]:
@@ -83,7 +84,9 @@ def colour(field: str, names: Sequence[str], *, legend: bool = True) -> Spec:
         "field": field,
         "type": "nominal",
         "scale": {"domain": list(names), "range": shades},
-        "legend": {"title": None, "symbolOpacity": 1, "columns": 2} if legend else None,
+        "legend": {"title": None, "symbolOpacity": 1, "columns": 2, "rowPadding": 4}
+        if legend
+        else None,
     }
 
 
@@ -133,10 +136,10 @@ def boxes(
             "encoding": {"x": x | {"field": start}, "x2": {"field": end}},
         }
 
+    whiskered = any("low" in row for row in rows)
     whisker = {"type": "rule", "strokeWidth": 1.5}
     layers = [
-        span(whisker, "low", "q1"),
-        span(whisker, "high", "q3"),
+        *([span(whisker, "low", "q1"), span(whisker, "high", "q3")] if whiskered else []),
         span({"type": "bar", "height": 22, "opacity": 0.4}, "q1", "q3"),
         {
             "mark": {"type": "tick", "size": 22, "thickness": 3, "opacity": 1},
@@ -174,7 +177,7 @@ def boxes(
         "height": {"step": 44},
     }
     marks = "A box spans the quartiles, around the median"
-    if any("low" in row for row in rows):
+    if whiskered:
         marks += ", and whiskers reach the 10th and 90th percentiles"
     marks += "; each point is one subject." if points else "."
     return charts.panel(spec, title, f"{marks} {caption}".strip(), note)
