@@ -36,6 +36,7 @@ def style(ink: str) -> Spec:
         "title": {"color": ink, "subtitleColor": ink, "anchor": "start", "fontSize": 14},
         "text": {"color": ink},
         "view": {"stroke": None},
+        "lineBreak": "\n",
     }
 
 
