@@ -25,6 +25,7 @@ nav:
       - writing.md
       - figures.md
       - audit.md
+      - hidden-design.md
       - Data:
           - data.md
           - formats.md
@@ -32,6 +33,7 @@ nav:
           - community.md
           - contrasts.md
           - leakage.md
+          - columns.md
           - genomes.md
           - prediction.md
           - own-code.md

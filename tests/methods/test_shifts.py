@@ -140,7 +140,7 @@ def test_depth_is_no_difference_in_abundance():
         community(200, 3, np.where(case, 60_000, 15_000)),
         pd.DataFrame({"arm": np.where(case, "b", "a")}),
     )
-    p = [compare_groups(counts, about, value=name, **ARMS).p for name in counts.columns[:20]]
+    p = [compare_groups(counts, about, value=name, **ARMS).p for name in counts]
     assert min(p) > 0.05 / len(p)
     assert compare_groups(counts, about, value="t0", scale="none", **ARMS).p < 1e-4
     assert summary(counts, value="t0").columns.loc["t0", "mean"] == pytest.approx(

@@ -1,11 +1,13 @@
 """A lab's two files and its comparison, as the options of `init` give them."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reaudit.errors import AnalysisError, InputError, under
+from reaudit.errors import AnalysisError, InputError
+from reaudit.findings.datasets import DatasetSpec
 
 if TYPE_CHECKING:
     from reaudit.methods.design.design import Design
@@ -77,18 +79,19 @@ class Study:
     @cached_property
     def design(self) -> "Design":
         """Read the files as a run will, so that a mistake shows before any folder is made."""
+        from reaudit.loading.formats import read_files
         from reaudit.methods.design.alignment import align, with_abundances
         from reaudit.methods.design.exclusions import design_of
         from reaudit.methods.design.outcome import outcome_of
-        from reaudit.readers.tables import read_metadata, read_table
 
         contrast = self.contrast
         try:
-            with under("metadata"):
-                metadata = read_metadata(self.metadata, str(self.metadata))
-            with under("table"):
-                table = read_table(self.table, str(self.table), known_ids=metadata.index)[0]
-            data = with_abundances(align(table, metadata, self.subject, self.study, self.block))
+            files = {"table": self.table, "metadata": self.metadata}
+            spec = DatasetSpec.model_validate({key: key for key in files})
+            read = read_files(spec, partial(_located, files), "table")[0]
+            data = with_abundances(
+                align(read.table, read.metadata, self.subject, self.study, self.block)
+            )
             data, change = data.where(self.selection or None), contrast.pop("change", None)
             return design_of(data, outcome_of(data, **contrast), self.covariates, change)
         except InputError as error:
@@ -98,6 +101,10 @@ class Study:
             raise
         except AnalysisError as error:
             raise InputError(str(error)) from None
+
+
+def _located(files: Mapping[str, Path], sources: Sequence[Any]) -> Iterator[tuple[Path, str]]:
+    return ((files[source.path], str(files[source.path])) for source in sources)
 
 
 def _condition(option: str, written: str) -> tuple[str, str]:

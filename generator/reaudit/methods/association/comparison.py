@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from reaudit.data.selectors import Selector
 from reaudit.errors import AnalysisError, InputError, under
-from reaudit.methods.association.abundances import scaled_columns
+from reaudit.methods.association.abundances import at_matched_depth, scaled_columns
 from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
 from reaudit.methods.association.parameters import Alternative, ColumnScale, ShiftMethod
 from reaudit.methods.association.shifts import Shift, compare_values, pairs_won
@@ -133,6 +133,8 @@ def compare_groups(
     lacking = {"blank values": blank} | lineage.unplaced(phylogeny, data)
     design = design_of(data, compared, covariates, change, lacking)
     own, share = values[design.rows], np.nan
+    if (matched := at_matched_depth(table, value, used_scale, design)) is not None:
+        own = matched
     if phylogeny is None or not design.used.any():
         shift = compare_values(design, own, method, alternative, equivalence)
     else:

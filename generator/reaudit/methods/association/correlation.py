@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special, stats
 
 from reaudit.errors import AnalysisError, InputError, require_choice, under
-from reaudit.methods.association.abundances import scaled_columns
+from reaudit.methods.association.abundances import log_depth, scaled_columns
 from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
 from reaudit.methods.design.adjustment import Adjustment, centred
@@ -120,7 +120,8 @@ def partial_correlation(
         raise
     pair, subjects = pair[design.rows], replace(design, block=None)
     blocks = design.independent[subjects.units.first_sample]
-    means = subjects.unit_values(np.hstack([pair, design.covariates]))
+    depth = log_depth(table, (x, y), used_scale, design.samples)
+    means = subjects.unit_values(np.hstack([pair, design.covariates, depth]))
     found = correlate(means, method, subjects.units.stratum, blocks)
     if np.isnan(found.r):
         raise AnalysisError(
