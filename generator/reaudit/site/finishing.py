@@ -36,7 +36,6 @@ def style(ink: str) -> Spec:
         "title": {"color": ink, "subtitleColor": ink, "anchor": "start", "fontSize": 14},
         "text": {"color": ink},
         "view": {"stroke": None},
-        "lineBreak": "\n",
     }
 
 

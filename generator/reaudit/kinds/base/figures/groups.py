@@ -69,9 +69,8 @@ def group_names(record: Record, groups: Sequence[Group]) -> list[str]:
     names = [level_name(record, group["level"]) for group in groups]
     if not any("time" in group for group in groups):
         return names
-    # An arm and a time together are too long for a phone, so the label breaks between them.
     when = {time: charts.selected(times[time]) or time for time in ("from", "to")}
-    return [f"{name},\n{when[group['time']]}" for name, group in zip(names, groups, strict=True)]
+    return [f"{name}, {when[group['time']]}" for name, group in zip(names, groups, strict=True)]
 
 
 def counted(names: Sequence[str], groups: Sequence[Group]) -> list[str]:
@@ -84,9 +83,7 @@ def colour(field: str, names: Sequence[str], *, legend: bool = True) -> Spec:
         "field": field,
         "type": "nominal",
         "scale": {"domain": list(names), "range": shades},
-        "legend": {"title": None, "symbolOpacity": 1, "columns": 2, "rowPadding": 4}
-        if legend
-        else None,
+        "legend": {"title": None, "symbolOpacity": 1, "columns": 2} if legend else None,
     }
 
 
