@@ -46,6 +46,7 @@ claims:
 directions:
   recount: {{text: Count again in a new cohort., settles: planned}}
   reread: {{text: Read the plate again., settles: tried, answered_by: coli}}
+  widen: {{text: Widen the survey., answered_by: sound, partly: Only adults were added.}}
   culture: {{text: Culture the strains., blocked_by: an anaerobic chamber}}
 objections:
   storage: {{text: Storage times differ., severity: minor}}
@@ -150,6 +151,8 @@ def test_open_questions_say_what_comes_next(page, url):
     expect(page.locator(".ra-card", has_text="poster disagrees")).to_contain_text("None is planned")
     page.goto(f"{url}registers/directions/")
     expect(page.locator(".ra-card", has_text="Read the plate")).to_contain_text("Did not settle")
+    partly = page.locator(".ra-card.ra-partly")
+    expect(partly).to_contain_text(re.compile("partly.*Widen.*Only adults", re.S))
     page.goto(f"{url}registers/objections/?severity=critical")
     expect(page.locator(".ra-card:visible .ra-words")).to_have_text(["Diet was not recorded."])
 
@@ -159,7 +162,15 @@ def test_one_page_lists_the_work_in_order(page, url):
     page.locator("article").get_by_role("link", name="What to do next").click()
     expect(page.locator("h1")).to_contain_text("What to do next")
     text = page.locator("article").inner_text()
-    work = ["Nearly all", "Diet was not", "Storage", "Count again", "anaerobic", "poster disagrees"]
+    work = [
+        "Nearly all",
+        "Diet was not",
+        "Storage",
+        "Count again",
+        "Widen",
+        "anaerobic",
+        "poster disagrees",
+    ]
     places = [text.index(words) for words in (*work, "Diet plays no part")]
     assert places == sorted(places)
 
@@ -189,7 +200,7 @@ def test_a_table_keeps_its_order_and_its_rounding(page, url):
     assert table_rows(table)[:6] == first
     table.get_by_role("button", name="Show more").click()
     whole = table_rows(table)
-    table.get_by_role("button", name="ci_low").click()
+    table.get_by_role("button", name=re.compile("^ci_low")).click()
     assert table_rows(table) != whole
     assert sorted(table_rows(table)) == sorted(whole)
 

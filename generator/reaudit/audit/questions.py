@@ -50,5 +50,5 @@ def _status(entry: dict[str, Any], claims: Mapping[str, dict[str, Any]]) -> str:
         return "resolved"
     answers = (claims[name] for name in entry.get("answered_by", ()))
     if any(claim["verdict"] in EVALUATED and claim["status"] != "retracted" for claim in answers):
-        return "answered"
+        return "partly" if entry["partly"] else "answered"
     return "open"

@@ -104,6 +104,15 @@ class Direction(Strict):
     settles: Several[str] = []
     answered_by: Several[str] = []
     blocked_by: str | None = None
+    partly: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        if self.partly and not self.answered_by:
+            raise InputError(
+                "`partly` says what `answered_by` leaves open; give both", key=("partly",)
+            )
+        return self
 
 
 class Objection(Strict):

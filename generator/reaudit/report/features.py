@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from reaudit.kinds.base.charts import is_taxon, short
@@ -174,6 +174,7 @@ def _feature(name: str) -> Feature:
     return Feature(short(name), taxon=True) if is_taxon(name) else Feature(name, taxon=False)
 
 
+@lru_cache(maxsize=1 << 16)
 def _key(name: str) -> str:
     """The same for every spelling of a name."""
     return (short(name) if is_taxon(name) else name).replace("_", " ").casefold()

@@ -15,14 +15,25 @@ _PER_FILE = 50
 
 @dataclass(frozen=True)
 class Lookup:
-    """`rest` names the asset that holds every card, where the page does not."""
+    """`rest` names the one of its `assets` that holds every card, where the page does not.
+
+    `basis` is all that it was made from.
+    """
 
     n_features: int
     cards: list[Markup]
     rest: str | None
+    assets: dict[str, bytes]
+    basis: object
 
 
-def make_lookup(view: View) -> Lookup:
+def make_lookup(view: View, earlier: Lookup | None = None) -> Lookup:
+    """An `earlier` one is kept if nothing but prose has changed."""
+    parts = ("finding", "analyses", "claims", "datasets")
+    basis = view.urls, [[d[part] for part in parts] for d in view.wiki.documents.values()]
+    if earlier and earlier.basis == basis:
+        return earlier
+    before = set(view.assets)
     macros, up = view.macros("feature"), view.urls.up(register_page("features"))
     features = view.registers.features.ranked
     cells = {name: macros.analysis_cell(name) for name, _ in view.wiki.entries("analyses")}
@@ -38,4 +49,5 @@ def make_lookup(view: View) -> Lookup:
     n_in_page = min(max(n_notable, _LEAST_IN_PAGE), _MOST_IN_PAGE)
     whole = [str(card).replace(ROOT, up) for card in cards]
     rest = view.data_file(whole) if len(cards) > n_in_page else None
-    return Lookup(len(cards), cards[:n_in_page], rest)
+    assets = {path: content for path, content in view.assets.items() if path not in before}
+    return Lookup(len(cards), cards[:n_in_page], rest, assets, basis)

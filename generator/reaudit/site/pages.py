@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from reaudit.site.addresses import (
 from reaudit.site.blocks import Page, split
 from reaudit.site.charts import vega_script
 from reaudit.site.figures import Figures, refresh
-from reaudit.site.lookup import make_lookup
+from reaudit.site.lookup import Lookup, make_lookup
 from reaudit.site.view import View
 
 HOME = "index.md"
@@ -78,6 +78,14 @@ class Site:
         return [{"Home": home_page(own)}, *self.sections, *nav]
 
 
+@dataclass
+class Kept:
+    """What one build of a preview leaves for the next."""
+
+    figures: dict[str, Figures] = field(default_factory=dict)
+    lookup: Lookup | None = None
+
+
 def home_page(own: Collection[str]) -> str:
     return "README.md" if "README.md" in own and HOME not in own else HOME
 
@@ -92,13 +100,14 @@ def make_site(
     wiki: Wiki,
     recorded: Collection[str],
     urls: Addresses,
-    kept: dict[str, Figures] | None = None,
+    kept: Kept | None = None,
 ) -> Site:
     """`wiki` is all that will be shown. `recorded` names the analyses not recomputed here.
 
-    `kept` carries figures over from the last call that was given it.
+    `kept` carries work over from the last call that was given it.
     """
-    refresh(figures := {} if kept is None else kept, wiki)
+    kept = kept or Kept()
+    refresh(figures := kept.figures, wiki)
     view = View(root, wiki, figures, read_history(root, wiki), set(recorded), urls)
 
     def page(path: str, template: str, title: str | None, **context: Any) -> Page:
@@ -115,16 +124,20 @@ def make_site(
             pages[path].blocks.extend(page(path, "moved", None, moves=moves).blocks)
         else:
             pages[path] = replace(page(path, "moved", "Moved", moves=moves), searched=False)
-    lookup = make_lookup(view)
+    kept.lookup = lookup = make_lookup(view, kept.lookup)
     for name, title in REGISTERS.items():
         path = register_page(name)
         made = page(path, f"registers/{name}", title, lookup=lookup)
         pages[path] = replace(made, register=True, searched=name in SEARCHED_REGISTERS)
     overview = page(HOME, "overview", None)
-    assets = view.assets | {
-        "claims.json": _claims_json(view),
-        f"{ASSETS}/vega.js": vega_script(local_folder(root) / "charts"),
-    }
+    assets = (
+        view.assets
+        | lookup.assets
+        | {
+            "claims.json": _claims_json(view),
+            f"{ASSETS}/vega.js": vega_script(local_folder(root) / "charts"),
+        }
+    )
     for name, _ in wiki.entries("analyses"):
         for table, content in figures[name].downloads.items():
             assets[f"{ASSETS}/tables/{name}.{table}.tsv"] = content

@@ -143,7 +143,7 @@ class ReauditPlugin(BasePlugin):
         shown = None
         try:
             shown = self.preview.read()
-            self.site = make_site(root, shown.wiki, shown.recorded, urls, self.preview.figures)
+            self.site = make_site(root, shown.wiki, shown.recorded, urls, self.preview.kept)
             mistake = shown.error
         except InputError as error:
             mistake = str(error)

@@ -20,7 +20,7 @@ from reaudit.runner.cache import local_folder
 from reaudit.runner.revisions import commit_of
 from reaudit.runner.session import Session, open_session
 from reaudit.site.background import BackgroundRun
-from reaudit.site.figures import Figures
+from reaudit.site.pages import Kept
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _BUILD = Pattern(path="build/*/*.json")
@@ -58,7 +58,7 @@ class Preview:
 
     root: Path
     log: logging.LoggerAdapter
-    figures: dict[str, Figures] = field(default_factory=dict)
+    kept: Kept = field(default_factory=Kept)
     _wanted: _Inputs | None = None
     _finished: _Inputs | None = None
     _error: str | None = None
