@@ -16,7 +16,12 @@ from tests.benchmarks.designs import DESIGNS, plant
 
 REPEATS, MORE_REPEATS, DOUBTFUL = 200, 1000, 0.075
 SEED = 20270102  # the method was developed on seeds under 1,000
-SCENARIOS = {"none": {"share": 0}, "effects": {}, "one-sided": {"share": 0.25, "one_sided": True}}
+SCENARIOS = {
+    "none": {"share": 0},
+    "effects": {},
+    "one-sided": {"share": 0.25, "one_sided": True},
+    "bloom": {"share": 0.2, "bloom": True},
+}
 
 
 def calls(found, truth):

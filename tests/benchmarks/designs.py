@@ -38,9 +38,9 @@ class Study:
         return pd.DataFrame(self.values, self.metadata.index, names)
 
 
-def plant(study, rng, share=0.1, *, one_sided=False, confounded=False):
+def plant(study, rng, share=0.1, *, one_sided=False, bloom=False, confounded=False):
     """Change a `share` of the features two- to fourfold, whatever their prevalence; or lower common
-    ones threefold. If `confounded`, each covariate also moves a fifth of the features."""
+    ones threefold, or let any `bloom` tenfold. If `confounded`, each covariate also moves a fifth of the features."""
     values = study.values / study.values.sum(axis=1, keepdims=True)
     m, prevalence = values.shape[1], (values > 0).mean(axis=0)
     hit = rng.permutation(np.flatnonzero(prevalence >= (0.2 if one_sided else 0.03)))[
@@ -52,6 +52,7 @@ def plant(study, rng, share=0.1, *, one_sided=False, confounded=False):
         if one_sided
         else rng.choice([-1, 1], len(hit)) * np.log(rng.uniform(2, 4, len(hit)))
     )
+    truth[hit] = np.log(10) if bloom else truth[hit]
     logs = np.outer(study.exposure, truth)
     for name in study.covariates if confounded else ():
         column = study.metadata[name]

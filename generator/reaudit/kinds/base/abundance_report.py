@@ -41,6 +41,8 @@ def procedure(record: Record) -> list[str]:
     params = record.params
     if "n_subjects" not in record.values:
         return ["These results came from a test that was withdrawn, and must be recomputed."]
+    if record.is_withheld:
+        return []
     method = "two_part" if params["method"] == "permutation" else params["method"]
     scale = "clr" if method == "linda" else params["scale"] or "median_ratio"
     found = [

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import interpolate
 
-from reaudit.methods.abundance.parts import Parts
+from reaudit.methods.abundance.parts import Parts, total
 
 # Distances are in standard errors of a precise feature.
 _LEAST_SHIFT = 2
-_ANCHOR_SPREAD = 0.25
 _FAR_FROM_ANCHOR = 0.75
 _LEAST_UNAFFECTED, _FAVOUR = 0.25, 0.01
+_ANCHOR_SPREAD = 0.3
+_UNHELD = 4  # log-likelihood per feature that a centre lacks of its least share
 _CANDIDATES, _ROUNDS = 40, 15
 _FEWEST_FEATURES = 8
 _UNAFFECTED = 2  # of its own standard errors from the centre
@@ -47,8 +48,13 @@ def centre_of(parts: Parts) -> Centre:
     effect, se = fit.effect[common[known[common]]], fit.se[common[known[common]]]
     middle, unit = float(np.median(effect)), float(np.quantile(se, 0.25))
     anchor, doubt = middle, unit
-    if rare is not common and np.isfinite((together := parts.together(rare)).se[0]):
-        anchor, doubt = together.effect[0], np.hypot(together.se[0], _ANCHOR_SPREAD * unit)
+    if rare is not common:
+        # Rare features that stand out from their like are affected, and would pull on the anchor.
+        whole = total(parts.presence(), fit)
+        apart = np.abs(whole.effect[rare] - np.median(whole.effect[rare]))
+        together = parts.together(rare[~(apart > _UNAFFECTED * whole.se[rare])])
+        if np.isfinite(together.se[0]):
+            anchor, doubt = together.effect[0], np.hypot(together.se[0], _ANCHOR_SPREAD * unit)
     squares = np.minimum(((effect - middle) / se) ** 2, 4)
     too_wide = (squares.mean() - _NULL_SQUARE) * np.sqrt(len(se)) > 2 * _NULL_SPREAD
     found: tuple[float, ...] = ()
@@ -80,6 +86,9 @@ def _mixture_centre(
         shares *= (1 / density) @ affected.T / (len(se) + added)
         shares /= np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_UNAFFECTED), 1)
     fit = np.log(density).sum(axis=1) + added * np.log(rest[:, 0])
+    # No centre may lie beside a group: it must have its least share of features in fact.
+    held = (rest * unaffected / density).mean(axis=1)
+    fit -= _UNHELD * len(se) * np.maximum(_LEAST_UNAFFECTED - held, 0)
     # The rare features may be affected too, so the prior has heavy tails.
     fit -= 20 * np.log1p(((centres - anchor) / doubt) ** 2 / 40)
     fine = np.linspace(centres[:-1], centres[1:], 10, endpoint=False).T.ravel()
