@@ -136,7 +136,7 @@ def tell(folder, url):
         "[[markers]]",
         name="embargoed/embargoed",
     )
-    story.add_samples([1, 2], fold=30)
+    story.add_samples([1, 2], fold=3)
     commit(lab)
     lab.edit("findings/gut/markers.md", "n_significant > 20", "n_significant > 1")
     commit(lab)
@@ -146,7 +146,8 @@ def tell(folder, url):
     story.printed["first check"] = lab.cli("check")
     story.publish("first")
 
-    story.add_samples([3, 4], fold=1 / 1000)
+    # The simulation already triples it, so it is ninefold up in two studies and ninefold down in two.
+    story.add_samples([3, 4], fold=1 / 27)
     lab.cli("run")
     story.printed["diff"] = lab.cli("diff", "--exit-code", code=1)
     story.printed["failed check"] = lab.cli("check", "--base", "first", code=1)
