@@ -57,3 +57,12 @@ def test_the_same_data_in_another_order_is_no_change(imported):
     header, *rows = imported.read("data/demo.meta.tsv").splitlines(keepends=True)
     imported.write("data/demo.meta.tsv", "".join([header, *rows[::-1]]))
     assert imported.claims()["c"]["status"] == "supported"
+
+
+def test_a_result_that_notes_no_state_goes_stale_too(imported, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("reaudit.kinds.imported.Imported._dated", lambda *_: ())
+        imported.cli("run", "--force")
+    assert "ImportedBeside" not in imported.read("build/f/results.json")
+    relabel(imported)
+    assert imported.claims(code=1)["c"]["status"] == "unverified"

@@ -49,6 +49,23 @@ def test_values_equal_the_local_runs(lab, local, cluster):
     assert cluster.scheduler.n_tasks > 5
 
 
+def test_a_labs_own_code_is_calibrated_there(lab, cluster):
+    lab.write(
+        "ours.py",
+        "def first(data):\n    return {'hits': list(data.table.iloc[0].nlargest(2).index)}",
+    )
+    lab.finding(f"""
+        analyses:
+          own: {{kind: python, call: "ours:first", inputs: {{data: demo}}, lineage: {{data: demo, {ARMS}}}}}
+          errors: {{kind: calibration, of: own, repeats: 4}}
+    """)
+    lab.cli("run", "--scheduler", cluster.scheduler_address)
+    built = lab.built()
+    lab.cli("run", "--force")
+    assert lab.built() == built
+    assert (lab.values("errors")["fdr"], lab.values("errors")["n_failed"]) == (1, 0)
+
+
 def test_a_worker_killed_during_a_run_costs_nothing(lab, local, cluster):
     with Client(cluster, set_as_default=False) as client:
         alive = list(client.run(os.getpid).values())

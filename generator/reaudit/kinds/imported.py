@@ -16,7 +16,8 @@ from reaudit.kinds.base.declared import ALL
 from reaudit.kinds.base.own_work import OwnWork
 from reaudit.kinds.base.parameters import Several, Strict
 from reaudit.results.facts.own_work import ImportedBeside
-from reaudit.results.records import Result
+from reaudit.results.records import Lineage, Record, Result
+from reaudit.results.rounding import to_record
 
 if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
@@ -60,7 +61,8 @@ class Imported(OwnWork):
 
     def run(self, inputs: Inputs) -> Result:
         summary = "Imported: these values were made elsewhere, and are not recomputed."
-        return self.audited(self.compute(inputs), summary, inputs, list(self._dated(inputs)))
+        values = self.compute(inputs)
+        return self.audited(values, summary, inputs, list(self._dated(values, inputs)))
 
     def compute(self, inputs: Inputs) -> dict[str, Any]:
         from reaudit.readers.results import read_results, read_values
@@ -73,7 +75,7 @@ class Imported(OwnWork):
                 values[name] = read_results(inputs.root / file.path, file.path, file.id)
         return values
 
-    def _dated(self, inputs: Inputs) -> Iterator[ImportedBeside]:
+    def _dated(self, values: dict[str, Any], inputs: Inputs) -> Iterator[ImportedBeside]:
         """Note the state of the data. Refuse a file that was already there in an earlier state."""
         if not self.lineage or not self.lineage.data:
             return
@@ -81,16 +83,28 @@ class Imported(OwnWork):
         # A few values may well come out the same from new data; a table will not.
         paths = [table.path for table in self.tables.values()] or self.files()
         files = {path: _content(inputs.root / path) for path in paths}
-        for fact in inputs.previous.lineage.facts if inputs.previous else ():
-            if isinstance(fact, ImportedBeside) and state not in (fact.data, self.confirmed):
-                for path in (path for path in files if files[path] in fact.files):
-                    raise AnalysisError(
-                        f"{self.lineage.data} has changed since {Path(path).name} was made from it. "
-                        "Make the file again; or, if the change cannot affect it, "
-                        f'add `confirmed: "{state}"`',
-                        details="",
-                    )
+        earlier = inputs.previous or Record(self.kind)
+        if noted := [fact for fact in earlier.lineage.facts if isinstance(fact, ImportedBeside)]:
+            old = [
+                path for path in files if files[path] in noted[0].files and state != noted[0].data
+            ]
+        else:
+            old = paths if self._only_data_changed(earlier, values) else []
+        if old and state != self.confirmed:
+            raise AnalysisError(
+                f"{self.lineage.data} has changed since {Path(old[0]).name} was made from it. "
+                "Make the file again; or, if the change cannot affect it, "
+                f'add `confirmed: "{state}"`',
+                details="",
+            )
         yield ImportedBeside(about=ALL, data=state, files=sorted(files.values()))
+
+    def _only_data_changed(self, earlier: Record, values: dict[str, Any]) -> bool:
+        """For a stored result that notes no state: it is out of date, yet would come out the same."""
+        assert self.lineage is not None
+        same_data = (earlier.params.get("lineage") or {}).get("data") == self.lineage.data
+        stored = to_record(self.kind, "", {}, Result(values, Lineage(), "")).values
+        return bool(earlier.problem) and same_data and stored == earlier.values
 
 
 def _state(data: Dataset) -> str:
