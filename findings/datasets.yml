@@ -289,3 +289,14 @@ overlapping_types:
     sparse: false
     affected: 0
     seed: 1
+
+ibd_two_arms:
+  description: The samples of `ibd` from people with Crohn's disease and from healthy controls.
+  from: ibd
+  where: {disease_subtype: {not: UC}}
+
+crohns_two_arms:
+  description: The same two arms of `crohns`, and the species that four in five of these people carry.
+  from: crohns
+  where: {group: [CD, HC]}
+  min_prevalence: 0.8
