@@ -20,6 +20,8 @@ ibd:
   subject: subject_id
   # In NielsenHB_2014 every Crohn's sample is Spanish and most controls are Danish.
   study: [study_name, country]
+  restates: {disease: [study_condition, disease_subtype]}
+  labels: {CD: "Crohn's disease", Health: healthy}
   min_prevalence: 0.05
 
 demo:
@@ -59,6 +61,7 @@ healthy:
       sha256: 12df61772e44262a4aeb5ed7ed4cf84d59f0f11a97cef7ca252d3a598232f8d6
   subject: subject_id
   study: [study_name, country]
+  restates: {disease: [study_condition, disease_subtype]}
   where: {disease: Health}
 
 crohns:
@@ -87,6 +90,21 @@ crohns:
     - url: https://raw.githubusercontent.com/mengjx855/25-CF-IBD-MGX/7ef31ea25561ed9890af99acf90fbecd38e788a4/data/YanQ_2023c.sample_group.bz2
       sha256: 217c3563a296c1dae98a86232882d683e97a0dae8fddb2da332cb2292bcfb12a
   study: file
+  labels: {CD: "Crohn's disease", HC: healthy}
+
+crohns_common:
+  description: >-
+    The people of `crohns` with Crohn's disease or in health, and the species that four in five of them carry.
+  from: crohns
+  where: {group: [CD, HC]}
+  min_prevalence: 0.8
+  # GTDB's names for the species that the published case discusses, as MetaPhlAn 3 spells them.
+  aliases:
+    Clostridium_AP scindens: s__Clostridium_scindens
+    Enterocloster bolteae: s__Clostridium_bolteae
+    Escherichia coli_D: s__Escherichia_coli
+    Lachnospira eligens_A: s__Eubacterium_eligens
+    Ruminococcus_B gnavus: s__Ruminococcus_gnavus
 
 hmp2:
   description: Species profiles from the HMP2 cohort. Many of its samples are also in `ibd`.
@@ -99,6 +117,7 @@ hmp2:
     sha256: 0dd3b50539e5cff9384fa6ca5a2bb21d40806580383dbbd24a2d82236c4b6984
   subject: subject
   study: site
+  labels: &hmp2-labels {CD: "Crohn's disease", nonIBD: no IBD}
 
 hmp2_pathways:
   description: Pathway abundances from the same reads as `hmp2`.
@@ -217,6 +236,7 @@ hmp2_people:
   metadata: *hmp2-metadata
   subject: subject
   derived_from: [hmp2]
+  labels: *hmp2-labels
 
 hmp2_new:
   description: The HMP2 subjects who are not in `ibd`, with their clinical sites pooled.
@@ -227,6 +247,7 @@ hmp2_new:
 small_omics:
   description: Simulated. 24 people, three layers of 60 features, one gradient and no subgroups.
   simulate: {model: omics, seed: 1}
+  publish_samples: true
 
 one_population:
   description: Simulated. Counts of 200 genes in 400 cells that are all alike.
@@ -282,6 +303,19 @@ overlapping_types:
   simulate:
     model: cohorts
     subjects: 150
+    features: 20
+    ecotypes: 2
+    separation: 0.5
+    study_effect: 0.1
+    sparse: false
+    affected: 0
+    seed: 1
+
+overlapping_types_large:
+  description: Simulated. The same, with 1,200 people in each cohort.
+  simulate:
+    model: cohorts
+    subjects: 600
     features: 20
     ecotypes: 2
     separation: 0.5
