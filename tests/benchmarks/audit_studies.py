@@ -103,6 +103,7 @@ def places(planted):
         Place("categories.categories", count="categories.n_significant"),
         Place("pathways.sets", count="pathways.n_significant"),
         Place("empty.features", count="empty.n_significant"),
+        Place("carried.features", count="carried.n_significant"),
         single("shannon"),
         Place("varied.variants", "n_significant"),
         Place("model.folds", "auc", level=0.5),
@@ -164,6 +165,8 @@ def analyses(planted):
         return found | {"again": {"kind": "replication", "of": "all", "data": "second"}}
     return found | {
         "categories": {"kind": "category_enrichment", "data": "genes", "annotation": "cog", "k": 2},
+        "carried": {"kind": "gene_association", "data": "genes", "phylogeny": "tree"}
+        | {"case": {"habitat": "high"}, "control": {"habitat": "low"}},
         "shannon": on_gut("diversity"),
         "varied": {
             "kind": "sensitivity",
