@@ -113,7 +113,7 @@ def follow(steps, folder):
             (folder / step.title).write_text(step.code, "utf-8")
             continue
         for line in step.code.replace("\\\n", "").splitlines():
-            command = line.partition("#")[0].strip()
+            command = f" {line}".partition(" #")[0].strip()
             if command.startswith("cd "):
                 folder = folder / command[3:].replace("~", environment["HOME"])
             elif command == "mkdocs serve":
