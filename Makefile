@@ -37,8 +37,13 @@ lowest: .tools/lowest/installed
 		--editable ".[anndata,biom,dask,editions,excel,parquet]" hypothesis pytest pytest-xdist
 	touch $@
 
-benchmark: .venv/installed .tools/r
+benchmark: .venv/installed .tools/r .tools/scoary
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# Scoary 2 needs Python 3.10.
+.tools/scoary:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.10 pip
+	$@/bin/pip install --quiet scoary-2
 
 .tools/actionlint:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge actionlint

@@ -334,3 +334,24 @@ crohns_two_arms:
   from: crohns
   where: {group: [CD, HC]}
   min_prevalence: 0.8
+
+many_genes:
+  description: Gene presence in 170 simulated species, which `make data` writes.
+  table: data/simulated-species/*/gene_presence_absence.Rtab
+  metadata: data/simulated-species/genomes.csv
+  simulated: true
+
+many_ani:
+  description: FastANI pairs for those species.
+  distances: data/simulated-species/*/fastani.tsv
+  simulated: true
+
+many_cog:
+  description: Their genes' COG categories, as eggNOG-mapper writes them.
+  annotation: data/simulated-species/*/pangenome.emapper.annotations
+  simulated: true
+
+many_environments:
+  description: Three variables of the place where each of those genomes was found.
+  table: data/simulated-species/environment.csv
+  simulated: true

@@ -13,7 +13,8 @@ from reaudit.methods import simulate_pangenomes
 FOLDER = Path("data/simulated-species")
 # Each species's habitat, whether its defence genes are adapted, and what else is true of it.
 SPECIES = (
-    [("environmental", True, {"environment": "geography", "local": 0.2})] * 40
+    [("environmental", True, {"environment": "geography", "local": 0.2})] * 20
+    + [("environmental", True, {"environment": "random", "local": 0.2})] * 20
     + [("environmental", False, {"environment": "geography", "local": 0.2})] * 40
     + [("human-associated", False, {"environment": "phylogeny"})] * 45
     + [("human-associated", False, {"environment": "random"})] * 45

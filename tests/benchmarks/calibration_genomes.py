@@ -6,7 +6,6 @@ A scenario gives the naive and the sound p-values of one simulated dataset.
 import numpy as np
 import pandas as pd
 
-from reaudit.audit.rules.genomes import HIGHEST_P, LEAST_R
 from reaudit.methods.association.comparison import compare_groups
 from reaudit.methods.association.correlation import partial_correlation
 from reaudit.methods.association.thresholds import threshold_sweep
@@ -31,8 +30,7 @@ def mantel(seed, **planted):
         permutations=999,
         seed=seed,
     )
-    follows = found.follows
-    return found.naive.p, found.p, ((follows.p <= HIGHEST_P) & (follows.r >= LEAST_R)).any()
+    return found.naive.p, found.p
 
 
 def categories(seed, test=None, **planted):
@@ -95,12 +93,12 @@ HABITAT = {"k": None, "groups": "habitat"}
 PLANTED = {"adapted": 0.05, "category": "V"}
 # Kind, scenario, whether it has an effect, datasets, function, options.
 SCENARIOS = [
-    ("partial_mantel", "Neutral tree", False, 1000, mantel, {}),
-    ("partial_mantel", "Linked genes", False, 1000, mantel, {"linked": 10}),
-    ("partial_mantel", "Shared sites", False, 1000, mantel, {"per_site": 3, "local": 0.3}),
-    ("partial_mantel", "Environment follows the tree", False, 300, mantel, {"environment": "phylogeny"}),
-    ("partial_mantel", "Environment and genes follow geography", False, 300, mantel, {"environment": "geography", "local": 0.3}),
-    ("partial_mantel", "Adapted genes", True, 200, mantel, {"adapted": 0.2}),
+    ("partial_mantel", "Neutral tree", False, 200, mantel, {}),
+    ("partial_mantel", "Linked genes", False, 200, mantel, {"linked": 10}),
+    ("partial_mantel", "Shared sites", False, 200, mantel, {"per_site": 3, "local": 0.3}),
+    ("partial_mantel", "Environment follows the tree", False, 200, mantel, {"environment": "phylogeny"}),
+    ("partial_mantel", "Environment and genes follow geography", False, 200, mantel, {"environment": "geography", "local": 0.3}),
+    ("partial_mantel", "Adapted genes", True, 100, mantel, {"adapted": 0.2}),
     ("category_enrichment", "Neutral tree", False, 150, categories, {}),
     ("category_enrichment", "Linked genes", False, 150, categories, {"linked": 10}),
     ("category_enrichment", "Linked genes, given groups", False, 150, categories, {"linked": 10, "test": HABITAT}),
@@ -122,17 +120,17 @@ SCENARIOS = [
 
 
 def rates(scenario, datasets, **options):
-    """The shares of naive and of sound p-values at or under 0.05, and of cautions if it has any."""
+    """The shares of naive and of sound p-values at or under 0.05."""
     outcomes = [scenario(seed, **options) for seed in range(5000, 5000 + datasets)]
-    naive, sound, *cautions = (np.hstack(column) for column in zip(*outcomes, strict=True))
-    return (naive <= 0.05).mean(), (sound <= 0.05).mean(), *(c.mean() for c in cautions)
+    naive, sound = (np.hstack(column) for column in zip(*outcomes, strict=True))
+    return (naive <= 0.05).mean(), (sound <= 0.05).mean()
 
 
 def measure(only=""):
     rows = []
     for kind, name, planted, datasets, scenario, options in SCENARIOS:
         if only in kind:
-            naive, sound, *caution = rates(scenario, datasets, **options)
+            naive, sound = rates(scenario, datasets, **options)
             rows.append(
                 {
                     "Kind": kind,
@@ -141,7 +139,6 @@ def measure(only=""):
                     "Datasets": f"{datasets:,}",
                     "Naive": f"{naive:.1%}",
                     "Sound": f"{sound:.1%}",
-                    "Caution": "".join(f"{share:.1%}" for share in caution),
                 }
             )
     return rows

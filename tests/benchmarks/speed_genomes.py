@@ -24,7 +24,7 @@ from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.communities import simulate_communities
 from reaudit.methods.simulators.modules import simulate_modules
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
-from reaudit.methods.stats.distances import distances
+from reaudit.methods.stats.distances import Distance, distances
 from tests import rlang
 from tests.benchmarks.timing import isolated, race, timed
 from tests.lab import Lab
@@ -45,7 +45,7 @@ def r_seconds(setup, call, **frames):
     return rlang.run(code, **frames)["seconds"].item()
 
 
-def mantel(n):
+def mantel(n, tree=False):
     rng = np.random.default_rng(n)
     points = {
         name: pd.DataFrame(rng.random((n, 5))).rename(index="g{:05}".format) for name in "xyz"
@@ -66,7 +66,9 @@ def mantel(n):
         return best(lambda: distance.mantel(*pair, permutations=DRAWS))
 
     peers = {"scikit-bio, simple Mantel": scikit_bio, "vegan*": vegan}
-    return partial(partial_mantel, x, y, z, permutations=DRAWS), peers
+    # A control that is given as ready-made distances is taken for a tree, which adds the score test.
+    given = z if tree else Distance(points["z"], "euclidean")
+    return partial(partial_mantel, x, y, given, permutations=DRAWS), peers
 
 
 def jaccard(n, genes):
@@ -206,6 +208,7 @@ def _run(root):
 # Name, job, how to word a size, sizes.
 JOBS = [
     ("partial_mantel", mantel, "{:,} genomes", [(250,), (1000,), (3500,)]),
+    ("The same, with a tree", mantel, "{:,} genomes", [(250, True), (3500, True)]),
     ("Jaccard distances", jaccard, "{:,} × {:,} genes", [(300, 10_000), (3500, 30_000)]),
     ("category_enrichment", categories, "{:,} × {:,} genes", [(60, 4000), (300, 10_000), (3000, 10_000)]),
     ("threshold_sweep", thresholds, "{:,} modules", [(60,), (600,), (6000,)]),

@@ -14,6 +14,7 @@ DATASETS = f"""
 demo: {{simulate: {{model: cohorts, subjects: 30, seed: 1}}}}
 gut: {{table: data/a.species.tsv, metadata: data/samples.tsv, subject: subject_id, study: cohort}}
 genes: {{simulate: {{{_GENOMES}}}}}
+one_species: {{from: genes, where: {{species: species_1}}}}
 soil: {{simulate: {{{_GENOMES}, part: environment}}}}
 sites: {{simulate: {{{_GENOMES}, part: coordinates}}}}
 ani: {{simulate: {{{_GENOMES}, part: tree}}}}

@@ -11,7 +11,7 @@ from reaudit import methods
 from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, charts
 from reaudit.kinds.base.columns import NAIVE, paths, predicted
-from reaudit.kinds.base.designed import designed_lineage, family_fact
+from reaudit.kinds.base.designed import Tested, designed_lineage, family_fact
 from reaudit.kinds.base.effects import beside, discoveries
 from reaudit.kinds.base.figures import Figure
 from reaudit.kinds.base.figures.species import category_names, heat_map
@@ -138,6 +138,8 @@ class CategoryEnrichment(OnData):
             facts=[family, *self._facts(found, used, data if self.k else clustered)],
             noun=None if data.subject else "genomes",
             outcome=[self.groups.column] if isinstance(self.groups, Column) else [],
+            # Random sets of genes resemble each other between relatives as the real ones do.
+            tested=Tested(kinship=True),
             tags={"n_per_genome": "discoveries", "explained": "score"}
             | dict.fromkeys(("n_species", "n_untested"), "size"),
         )

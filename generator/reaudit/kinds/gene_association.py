@@ -123,9 +123,12 @@ class GeneAssociation(OnOutcome):
             return f"No gene can be said to go with the trait, since {why}. {usual}"
         text = (
             f"{values['n_significant']:,} of {values['n_tests']:,} genes go with the trait beyond "
-            f"lineage at q < {self.alpha:g}, in {values['n_significant_patterns']:,} distinct "
-            f"pattern(s), over {values['n']:,} genomes. {usual}"
+            f"lineage at q < {self.alpha:g}, over {values['n']:,} genomes. {usual}"
         )
+        if values["n_significant"] > values["n_significant_patterns"]:
+            text += (
+                f" The number of distinct patterns found is {values['n_significant_patterns']:,}."
+            )
         if values["n_inseparable"]:
             text += f" Another {values['n_inseparable']:,} cannot be told from a lineage, and have no p."
         return text
@@ -138,7 +141,9 @@ class GeneAssociation(OnOutcome):
         ]
         rows = [
             (
-                row["feature"] + (f" (+{row['n_genes'] - 1})" if row["n_genes"] > 1 else ""),
+                row["feature"]
+                + (f" (+{row['n_genes'] - 1})" if row["n_genes"] > 1 else "")
+                + (" *" if row["q"] < record.params["alpha"] else ""),
                 row,
                 values["naive"]["features"][row["feature"]],
             )
@@ -153,8 +158,9 @@ class GeneAssociation(OnOutcome):
                 "effect",
                 f"Genes, {charts.contrast(record)}",
                 f"Carriers minus others, in {'the share of cases' if binary else 'the trait'}",
-                caption="Points are effects beyond lineage, with 95% intervals. Further genes with "
-                "the same pattern are counted in brackets. Common practice ignores lineage.",
+                caption="Points are effects beyond lineage, with uncorrected 95% intervals. Only "
+                "genes with a star pass correction. Further genes with the same pattern are counted "
+                "in brackets. Common practice ignores lineage.",
                 note=charts.selection(len(rows), len(tested), "patterns with the smallest p"),
             ),
             lineages.draw(record),

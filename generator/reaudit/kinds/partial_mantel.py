@@ -14,7 +14,7 @@ from reaudit import methods
 from reaudit.errors import InputError, under, unknown
 from reaudit.kinds.base import Inputs, Kind, charts
 from reaudit.kinds.base.columns import NAIVE, made_from, magnitude, paths, predicted
-from reaudit.kinds.base.designed import designed_lineage, family_fact
+from reaudit.kinds.base.designed import Tested, designed_lineage, family_fact
 from reaudit.kinds.base.effects import beside, discoveries
 from reaudit.kinds.base.figures import Figure
 from reaudit.kinds.base.figures.species import (
@@ -183,6 +183,7 @@ class PartialMantel(Kind):
             response,
             *datasets,
             facts=facts,
+            tested=Tested(kinship=bool(found.follows["allowed"].any())),
             noun=None if described.subject else noun,
             tags={"n_permutation": "discoveries", "n_untested": "size", "n_species": "size"},
         )
@@ -405,7 +406,8 @@ def _notes(found: mantel.PartialMantel, predictor: str) -> Iterator[str]:
     if found.found_sites:
         yield f"Genomes with the very same values in {predictor} were counted as one site."
     for why, count in found.tests["why"].value_counts().items():
-        yield f"There is no p{f' in {count:,} tests' if len(found.tests) > 1 else ''}: {why}."
+        where = f" in {count:,} of the {len(found.tests):,} tests" if len(found.tests) > 1 else ""
+        yield f"There is no p{where}: {why}."
 
 
 def _estimates(record: Record) -> Any:

@@ -10,6 +10,7 @@ from reaudit.methods.pangenome import across, pairs
 from reaudit.methods.pangenome.mantel import partial_mantel
 from reaudit.methods.simulators.pangenomes import simulate_pangenomes
 from reaudit.methods.stats.distances import distances
+from reaudit.methods.stats.nulls import quadratic_form_p
 
 
 def mantel(data, x=None, **options):
@@ -74,6 +75,11 @@ def test_what_a_predictor_follows_has_no_floor_on_p():
     x = distances(pd.DataFrame(np.random.default_rng(1).random((40, 2))).add_prefix("c")).to_numpy()
     alone = np.arange(40)
     assert pairs.follows(x, x**2, alone, 0 * alone, np.random.default_rng(0))[1] < 1e-8
+
+
+@pytest.mark.parametrize("p", [0.03, 1e-4, 1e-9])
+def test_the_tail_of_a_quadratic_form_against_chi_squared(p):
+    assert quadratic_form_p(stats.chi2.isf(p, 4) / 2, np.full(4, 0.5)) == pytest.approx(p, rel=0.03)
 
 
 def species_table(r, **columns):

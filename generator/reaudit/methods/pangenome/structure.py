@@ -10,7 +10,8 @@ variance-component score test instead:
 3. What the kernels explain of the weights is taken out again in that whitened space. The score then
    has a mean of zero under any mixture of the kernels, even if the fits in step 1 are poor.
 4. Its null is that of giving each site's whitened predictor a random sign, which asks for neither
-   normality nor equal variances.
+   normality nor equal variances. In the tail, normal deviates stand in for the signs. That is wider,
+   and allows for what the whitening missed.
 """
 
 from collections.abc import Sequence
@@ -22,12 +23,13 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from reaudit.methods.stats import mixed
-from reaudit.methods.stats.nulls import skewed_p
+from reaudit.methods.stats.nulls import quadratic_form_p, skewed_p
 
 FEWEST_SITES = 10
 MOST_SITES = 500
 _MOST_AXES = 64
 _LEAST_NOISE = 0.01
+_TAIL = 1.5
 _NOTHING_LEFT = 1e-6
 # Ranges of the kernels, as quantiles of the distances.
 _RANGES = (0.05, 0.2, 0.6)
@@ -39,14 +41,24 @@ _ADDED_NOISE = (0, 10)
 
 @dataclass(frozen=True)
 class Score:
-    """A partial correlation `r` after whitening, with the `se` and `skewness` of its null."""
+    """A partial correlation `r` after whitening, and the `se` of its null.
+
+    `products` has each pair's part in it, as a square whose one triangle has unit length.
+    """
 
     r: float
     se: float
-    skewness: float
+    products: np.ndarray
 
     def p(self, alternative: str) -> float:
-        return skewed_p(self.r / self.se, self.skewness, alternative)
+        if alternative == "two-sided":
+            return min(1.0, 2 * min(self.p("greater"), self.p("less")))
+        z, square = self.r / self.se, self.products
+        p = skewed_p(z, np.vdot(square @ square, square), alternative)
+        side = 1 if alternative == "greater" else -1
+        if side * z > _TAIL:
+            p = max(p, quadratic_form_p(side * z, side * np.linalg.eigvalsh(square) / 2))
+        return p
 
 
 def similarities(distances: np.ndarray, measured: bool) -> list[np.ndarray]:
@@ -125,7 +137,7 @@ class StructuredNull:
             spread = np.linalg.norm(products)
             square = squareform(products / spread)
             se = spread * np.sqrt(n_pairs / (n_pairs - n_fitted))
-            scores.append(Score(products.sum(), se, np.vdot(square @ square, square)))
+            scores.append(Score(products.sum(), se, square))
         return scores
 
     def _by_site(self, matrix: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 LEVEL = 0.05
 
@@ -16,6 +16,15 @@ def skewed_p(z: float, skewness: float, alternative: str) -> float:
     less = max(1 - greater, float(special.ndtr(z)))
     tails = {"greater": greater, "less": less, "two-sided": min(1.0, 2 * min(greater, less))}
     return tails[alternative]
+
+
+def quadratic_form_p(value: float, weights: np.ndarray) -> float:
+    """The chance that Σ weights × χ²₁ exceeds a value well above its mean (Kuonen 1999)."""
+    limit = (1 - 1e-12) / (2 * weights.max())
+    tilt = optimize.brentq(lambda t: (weights / (1 - 2 * t * weights)).sum() - value, 0, limit)
+    w = math.sqrt(2 * tilt * value + np.log1p(-2 * tilt * weights).sum())
+    u = tilt * math.sqrt(2 * ((weights / (1 - 2 * tilt * weights)) ** 2).sum())
+    return float(special.ndtr(-w - math.log(u / w) / w))
 
 
 def agreeing(low: float, high: float, p: float) -> tuple[float, float]:

@@ -81,8 +81,8 @@ def every_species(record: Record) -> Finished | None:
     return charts.panel(
         {"data": {"values": rows}, "layer": layers, "width": charts.WIDTH, "height": 220},
         "The correlation in every species",
-        "Each point is a species, with its 95% interval. The dashed line is the median of those "
-        "that were tested.",
+        "Each point is a species, with a 95% interval that reaches zero unless its test rejects. "
+        "The dashed line is the median of those that were tested.",
         charts.selection(len(rows), len(tests), "species that have a correlation"),
     )
 
