@@ -14,7 +14,7 @@ from reaudit.kinds import kind
 from reaudit.kinds.base.charts import Spec
 from reaudit.kinds.base.phrases import as_clause, in_series
 from reaudit.results.records import Record
-from reaudit.site.finishing import heading, panels, put_in_words
+from reaudit.site.finishing import align_panels, heading, panels, put_in_words
 
 
 def chart_spec(
@@ -41,6 +41,7 @@ def chart_spec(
     if subtitle := ". ".join(filter(None, notes)):
         heading(first)["subtitle"] = subtitle
     put_in_words(spec, record, labels)
+    align_panels(spec, labels)
     # A lone panel's title is replaced, and several panels get one title over theirs.
     if "title" in part:
         heading(spec if others else first)["text"] = part["title"]

@@ -99,7 +99,7 @@ def put_in_words(spec: Spec, record: Record, labels: Mapping[str, str]) -> None:
         if changed := {name: relabel(name) for name in names if relabel(name) != name}:
             at = _position(list(changed))
             guide["labelExpr"] = f"{at} < 0 ? datum.label : {json.dumps([*changed.values()])}[{at}]"
-        if slanted := [name for name in names if name.partition(" (")[0] in taxa]:
+        if slanted := [name for name in names if re.split(r" \(|, ", name)[0] in taxa]:
             guide["labelFontStyle"] = {"expr": f"{_position(slanted)} < 0 ? 'normal' : 'italic'"}
         if guide:
             used[_GUIDES[channel]] = guide
@@ -114,16 +114,17 @@ def fit_titles(spec: Spec, width: int) -> None:
     _edit_titles(spec, lambda text: lines(text, width), lambda text: lines(text, width - 8))
 
 
-def align_panels(spec: Spec) -> None:
-    """Give every panel's row labels the room of the longest, so that the panels' letters line up."""
+def align_panels(spec: Spec, labels: Mapping[str, str]) -> None:
+    """Give every panel's row labels the room of the longest, so that the titles line up."""
     labelled = [
         used
         for channel, used in encodings(spec)
         if channel == "y" and used.get("field") == "label" and used.get("title") is None
     ]
-    labels = [str(row.get("label", "")) for rows in row_lists(spec) for row in rows]
     if len(labelled) > 1:
-        room = min(_LONGEST_LABEL, _CHARACTER * max(map(len, labels))) + 8
+        names = {str(row.get("label", "")) for rows in row_lists(spec) for row in rows}
+        longest = max(map(len, map(relabeller(labels), names)))
+        room = min(_LONGEST_LABEL, _CHARACTER * longest) + 8
         for used in labelled:
             used["axis"] = used.get("axis", {}) | {"minExtent": room, "maxExtent": room}
 

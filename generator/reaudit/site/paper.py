@@ -18,7 +18,6 @@ from reaudit.results.text import to_tsv
 from reaudit.runner.session import Session, open_session
 from reaudit.site.charts import chart_engine, chart_spec
 from reaudit.site.finishing import (
-    align_panels,
     fit_titles,
     heading,
     panels,
@@ -113,8 +112,8 @@ def _figures(wiki: Wiki, finding: str, analyses: list[str], naive: bool) -> Iter
             spec = chart_spec(wiki.record(name), part, wiki.labels(name) | wiki.labels(finding))
             spec = spec if naive or not spec else without_naive(spec)
             # An analysis's own chart may be a figure that the prose has asked for by name.
-            if spec and not (prefix and row_lists(spec) in drawn):
-                drawn.append(row_lists(spec))
+            if spec and not (prefix and (name, row_lists(spec)) in drawn):
+                drawn.append((name, row_lists(spec)))
                 count += 1
                 yield _lettered(f"{prefix}{count}", part, finding, spec)
 
@@ -127,7 +126,6 @@ def _lettered(number: str, part: Mapping[str, Any], finding: str, spec: Spec) ->
         described.append(Panel(letter, title["text"], note, caption))
         title["text"] = f"{letter}) {title['text']}" if letter else title["text"]
     overall = heading(spec)["text"] if "title" in spec and len(views) > 1 else ""
-    align_panels(spec)
     fit_titles(spec, _TITLE_WIDTH)
     name = "-".join(filter(None, [_stem(part["chart"], finding), part.get("figure")]))
     styled = spec | {"config": style("black")}

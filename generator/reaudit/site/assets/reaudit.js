@@ -47,9 +47,13 @@
     for (const panel of narrow ? views(spec).filter((view) => view.width > 200) : []) {
       const names = channels(panel).filter(([name, { type }]) => name === "y" && type && type !== "quantitative");
       panel.width = Math.min(panel.width, names.length ? 200 : 290);
-      // Where a row has room, a label of two parts takes two lines, and is not cut off.
-      for (const [, y] of panel.height?.step >= 26 ? names : []) {
-        if (y.axis !== null) y.axis = { ...y.axis, labelExpr: `split(${y.axis?.labelExpr ?? "datum.label"}, ", ")` };
+      for (const [, y] of names.filter(([, { axis }]) => axis !== null)) {
+        y.axis ??= {};
+        if (y.axis.minExtent > 178) y.axis.minExtent = y.axis.maxExtent = 178;
+        // Where a row has room, a label of two parts takes two lines, and is not cut off.
+        if (!(panel.height?.step >= 32)) continue;
+        y.axis.labelExpr = `split(${y.axis.labelExpr ?? "datum.label"}, ", ")`;
+        y.axis.labelOffset = { expr: `indexof("" + datum.value, ", ") < 0 ? 0 : -6` };
       }
     }
   }
