@@ -182,7 +182,7 @@ def _chart(call: ast.Call, scope: Scope) -> Part:
     usage = InputError(
         'write chart(ANALYSIS), chart(ANALYSIS, "FIGURE") or chart(ANALYSIS, "FIGURE", title="TEXT")'
     )
-    names = [getattr(argument, "value", None) for argument in call.args[1:]]
+    names: list[Any] = [getattr(argument, "value", None) for argument in call.args[1:]]
     settings: dict[Any, Any] = {k.arg: getattr(k.value, "value", None) for k in call.keywords}
     texts = [*names, *settings, *settings.values()]
     if len(call.args) not in (1, 2) or not all(isinstance(t, str) and t.strip() for t in texts):

@@ -185,7 +185,7 @@ def intervals(
     tooltip = [{"field": "label"}, {"field": "series"}] + [
         {"field": name, "type": "quantitative"} for name in ("value", "low", "high")
     ]
-    layers = [
+    layers: list[Spec] = [
         {
             "mark": {"type": "rule", "strokeWidth": 1.5},
             "encoding": {"x": x | {"field": "low"}, "x2": {"field": "high"}, "color": colour},

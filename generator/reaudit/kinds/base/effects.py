@@ -28,7 +28,7 @@ def beside(
         for series, row in ((SOUND, sound), (USUAL, naive))
         if row and row.get(value, sound[value]) is not None
     ]
-    return charts.intervals(points, title, axis, charts.TESTS, **words)
+    return charts.intervals(points, title, axis, charts.TESTS, 0, **words)
 
 
 def discoveries(title: str, axis: str, sound: float, naive: Mapping[str, float]) -> Any:
