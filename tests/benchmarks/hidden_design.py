@@ -30,12 +30,19 @@ def dataset(values, ill, **columns):
     return Dataset(table, metadata, name="d", ancestors=frozenset("d"))
 
 
-def flags(data, name="differential_abundance", **params):
-    """The flags of these checks on an analysis of `data`."""
+def analysed(data, name="differential_abundance", **params):
     arms = {} if "outcome" in params or name in ("summary", "partial_correlation") else ARMS
     own = kind(name).model_validate({"data": "d", **arms, **params}, context=Names("f", ["d"], {}))
-    facts = own.run(Inputs(Path(), {"d": data}, {})).lineage.facts
-    return [flag for fact in facts for flag in judge(fact) if flag.rule in RULES]
+    return own.run(Inputs(Path(), {"d": data}, {}))
+
+
+def flags_of(result):
+    """Those that these checks raise."""
+    return [flag for fact in result.lineage.facts for flag in judge(fact) if flag.rule in RULES]
+
+
+def flags(*args, **params):
+    return flags_of(analysed(*args, **params))
 
 
 def diseased(rng, n, fold=6):
@@ -135,6 +142,17 @@ FAULTY = {
 }
 
 
-def rate(scenario, n, runs, first_seed=0):
-    made = (scenario(np.random.default_rng([n, first_seed + run]), n) for run in range(runs))
-    return np.mean([bool(flags(data, **params)) for data, params in made])
+def flagged(scenario, n, runs):
+    """Of the runs with a discovery, since only those could support a claim."""
+    made = (scenario(np.random.default_rng([n, 1000 + run]), n) for run in range(runs))
+    results = (analysed(data, **params) for data, params in made)
+    raised = [bool(flags_of(result)) for result in results if result.values["n_significant"]]
+    return f"{sum(raised)} of {len(raised)}"
+
+
+def measure():
+    return [
+        {"Study": name, "Should be flagged": "yes" if name in FAULTY else "no"}
+        | {f"{n} subjects": flagged(scenario, n, 40 if name in FAULTY else 100) for n in (60, 200)}
+        for name, scenario in (SOUND | FAULTY).items()
+    ]

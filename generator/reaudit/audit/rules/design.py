@@ -138,7 +138,8 @@ def confounded(fact: Confounded) -> Fault:
         f'The column "{fact.column}" goes with the outcome{_place(fact.place)} and also acts apart '
         f"from it, and adjusting for it would remove {removed}.",
         f"Adjust for {fact.column}, or add it to the dataset's `study`. If the outcome causes it, say "
-        "so under `accept`; if it was computed from the table, give its `components`.",
+        "so under `accept`. If it only describes the outcome, list it under `restates`; if it was "
+        "computed from the table, give its `components`.",
     )
 
 

@@ -16,7 +16,7 @@ _FEWEST_PER_LEVEL, _MOST_EXCEPTIONS = 5, 0.03
 _DIFFERS = 0.05
 # Per analysis, for each of the two ways in which a column can be shown to explain hits.
 _FALSE_ALARMS = 0.005
-_LEAST_SHRINKAGE, _MANY_HITS = 0.2, 0.2
+_LEAST_SHRINKAGE, MANY_HITS = 0.2, 0.2
 
 
 def splits(design: Design, column: Column) -> bool:
@@ -65,11 +65,15 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Accounted:
-    """Adjusting would remove `n_removed` hits. It accounts for those in `rows`: for `many`, or a few."""
+    """Adjusting would remove `n_removed` hits. It accounts for those in `rows`: for `many`, or a few.
+
+    `p` has the family's p-values as they would then be.
+    """
 
     n_removed: int
     rows: np.ndarray
     many: bool
+    p: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,15 @@ class Hits:
     @cached_property
     def _unadjusted(self) -> tuple[np.ndarray, np.ndarray]:
         return slopes(self.exposure.values, self.ranks, self.exposure.adjustment.df)
+
+    def given(self, basis: np.ndarray, found: Accounted) -> "Hits":
+        """What is left once a column has been adjusted for."""
+        design = self.exposure.design
+        adjustment = Adjustment(design, self.exposure.adjustment.basis, basis)
+        exposure = Exposure(design, adjustment, adjustment.residuals(self.exposure.values))
+        left = q_values(found.p)[self.rows] < self.alpha
+        ranks = adjustment.residuals(self.ranks[:, left])
+        return Hits(exposure, found.p, self.rows[left], ranks, self.alpha)
 
     def accounted_for(self, basis: np.ndarray, n_columns: int) -> Accounted | None:
         """What adjusting for a column would do, if it explains the hits inside the arms too.
@@ -118,9 +131,9 @@ class Hits:
         together = _p_of_change((before - after) @ rest, errors @ rest, contrast, df)
         likely = shrunk & (each < 0.05)
         explained = shrunk if together < level else likely if certain.any() else certain
-        many = explained.sum() >= _MANY_HITS * len(each)
+        many = explained.sum() >= MANY_HITS * len(each)
         rows = self.rows[likely if together < level else certain]
-        return Accounted(int(removed.sum()), rows, bool(many)) if many or len(rows) else None
+        return Accounted(int(removed.sum()), rows, bool(many), p) if many or len(rows) else None
 
 
 def slopes(x: np.ndarray, values: np.ndarray, df: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Try every column of the metadata against a design."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from reaudit.data.dataset import FILE, Dataset
 from reaudit.methods.design.adjustment import Adjustment
 from reaudit.methods.design.design import Design
 from reaudit.methods.diagnostics.hidden.columns import Column, Table, ranks_of
-from reaudit.methods.diagnostics.hidden.confounders import Exposure, Hits, slopes, splits
+from reaudit.methods.diagnostics.hidden.confounders import MANY_HITS, Exposure, Hits, slopes, splits
 from reaudit.methods.diagnostics.hidden.units import Sharing, identical_rows
 from reaudit.methods.stats.inference import q_values, two_sided_p
 
@@ -102,7 +102,8 @@ class Search:
         }
         passed = {*self.restating, *unit, *found.splits}
         found.confounders = [worst[name] for name in sorted(worst) if name not in passed]
-        return found
+        # Confounders are tested on independent units, so an undeclared one must be mended first.
+        return replace(found, confounders=[]) if found.unit else found
 
     @property
     def _outcome_free(self) -> bool:
@@ -167,18 +168,33 @@ class Search:
     def _confounders(
         self, level: str, exposure: Exposure, rows: np.ndarray, columns: Sequence[Column]
     ) -> Iterator[Confounder]:
-        bases = ((column, exposure.imbalance(column)) for column in columns)
-        uneven = [(column, basis) for column, basis in bases if basis is not None]
-        if not uneven:
+        """The strongest, then the strongest given that one, and so on: many columns are proxies."""
+        suspects = [column for column in columns if exposure.imbalance(column) is not None]
+        if not suspects:
             return
         hits, names = self._hits(level, exposure, rows)
-        for column, basis in uneven if len(hits.rows) else ():
-            found = hits.accounted_for(basis, len(uneven))
-            if found and not self._measures_table(column, rows):
-                features = sorted(set(map(str, names[found.rows])))
-                yield Confounder(
-                    column.name, level, len(hits.rows), found.n_removed, features, found.many
-                )
+        n_hits, n_tried = len(hits.rows), len(suspects)
+        while suspects and len(hits.rows):
+            guilty = [
+                (column, basis, found)
+                for column in suspects
+                if (basis := hits.exposure.imbalance(column)) is not None
+                and (found := hits.accounted_for(basis, n_tried))
+                and not self._measures_table(column, rows)
+            ]
+            if not guilty:
+                return
+            # A column with blanks often stands for the study that recorded it.
+            column, basis, found = max(
+                guilty,
+                key=lambda one: (len(one[2].rows) + 1) * (1 - np.mean(one[0].codes < 0) / 2),
+            )
+            features = sorted(set(map(str, names[found.rows])))
+            many = found.many and found.n_removed >= MANY_HITS * n_hits
+            yield Confounder(column.name, level, n_hits, found.n_removed, features, many)
+            suspects = [other for other, _, _ in guilty if other is not column]
+            if column.name not in self.restating:
+                hits = hits.given(basis, found)
 
     def _measures_table(self, column: Column, rows: np.ndarray) -> bool:
         """Whether it is the samples' diversity, for which no one should adjust."""
