@@ -143,10 +143,11 @@ FAULTY = {
 
 
 def flagged(scenario, n, runs):
-    """Of the runs with a discovery, since only those could support a claim."""
+    """A fault counts only in runs with a discovery, since no other could support a claim."""
     made = (scenario(np.random.default_rng([n, 1000 + run]), n) for run in range(runs))
     results = (analysed(data, **params) for data, params in made)
-    raised = [bool(flags_of(result)) for result in results if result.values["n_significant"]]
+    sound = scenario in SOUND.values()
+    raised = [bool(flags_of(one)) for one in results if sound or one.values["n_significant"]]
     return f"{sum(raised)} of {len(raised)}"
 
 

@@ -182,7 +182,8 @@ class Dataset:
             return self
         with under("where"):
             chosen = select(self.described(selector), selector, keep_blank=True)
-        selections = (*self.selections, (selector, replace(self, selections=())))
+        before: Dataset = replace(self, selections=())
+        selections = (*self.selections, (selector, before))
         return replace(self.keep(chosen, "not selected by `where`"), selections=selections)
 
     def prevalent(self, share: float) -> Self:

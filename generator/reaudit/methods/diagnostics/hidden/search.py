@@ -211,7 +211,7 @@ class Search:
     ) -> tuple[Unit | None, bool]:
         """The grouping with the best evidence, and whether its levels lie within arms."""
         adjustment = exposure.adjustment if exposure else Adjustment(design)
-        outcome, first = exposure and exposure.values, design.units.first_sample
+        outcome, first = exposure.values if exposure else None, design.units.first_sample
         profile = self._table.commonest(_PROFILE)
         table = self._table.values(profile)[rows] if len(profile) >= _FEWEST_IN_PROFILE else None
         candidates = [column for column in columns if column.name not in self.restating]
