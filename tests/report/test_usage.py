@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from reaudit.audit.rules.design import repeated_subjects
 from reaudit.kinds.base.phrases import as_clause
 from reaudit.report.usage import units, usage
+from reaudit.results.facts.design import SamplesAsUnits
 from reaudit.results.facts.testing import Designed
 from reaudit.results.records import Lineage, Record
 from tests.lab import ARMS
@@ -83,3 +85,8 @@ def test_the_exclusions_stand_beside_a_claim_a_figure_and_in_the_methods(lab):
         assert "dose (as a slope)" in text
     for start in ("Based on", '<div class="ra-chart"'):
         assert "left out 7 samples" in page.partition(start)[2].partition("\n")[0]
+
+
+def test_what_was_pooled_is_not_called_samples_unless_it_is():
+    fact = SamplesAsUnits(about=[()], n_samples=4100, n_subjects=12, counted="occurrences of genes")
+    assert repeated_subjects(fact).message.startswith("4,100 occurrences of genes count")

@@ -164,6 +164,7 @@ class CategoryEnrichment(OnData):
         yield SamplesAsUnits(
             about=paths("naive.n_significant", "naive.categories.*.p", "naive.categories.*.q"),
             n_samples=occurrences,
+            counted="occurrences of genes",
             n_subjects=len(found.labels),
         )
         for name, smallest in tested["smallest"].items():

@@ -66,7 +66,7 @@ def repeated_subjects(fact: SamplesAsUnits) -> Fault | None:
     if fact.n_samples <= fact.n_subjects:
         return None
     return Fault(
-        f"{fact.n_samples:,} samples count as independent, but they come from "
+        f"{fact.n_samples:,} {fact.counted} count as independent, but they come from "
         f"{fact.n_subjects:,} {UNITS}, which makes the evidence look stronger than it is.",
         "Take the subject as the unit.",
     )

@@ -40,10 +40,14 @@ class WithinStudies(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class SamplesAsUnits(Fact):
-    """Samples counted as independent, or were split without regard to their subject."""
+    """Samples counted as independent, or were split without regard to their subject.
+
+    `counted` names what `n_samples` counts, where that is something else.
+    """
 
     n_samples: int
     n_subjects: int
+    counted: str = "samples"
 
 
 @dataclass(frozen=True, kw_only=True)
