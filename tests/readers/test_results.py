@@ -56,6 +56,12 @@ def test_row_numbers_are_not_ids_but_gene_numbers_are(read):
     assert list(genes.index) == ["7157", "672"]
 
 
+def test_the_first_ancombc_says_in_a_files_name_what_it_holds(read):
+    table = read('"","taxon","(Intercept)","dxCD"\n"1","E. coli",1,0.01\n', "q_val.csv")
+    assert table["q_val.dxCD"].to_dict() == {"E. coli": 0.01}
+    assert set(map(significance, table)) == {"adjusted"}
+
+
 def test_further_columns_tell_rows_apart(read):
     table = read("cluster,feature,q\n1,a,0.1\n1,b,0.2\n2,a,0.3\n")
     assert table["q"].to_dict() == {("1", "a"): 0.1, ("1", "b"): 0.2, ("2", "a"): 0.3}

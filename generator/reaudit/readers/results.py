@@ -10,12 +10,15 @@ import pandas as pd
 
 from reaudit.errors import InputError, listed, unknown
 from reaudit.readers.delimited import MISSING, Sheet, read_sheet
+from reaudit.readers.significance import significance
 
 _TEXT_FILES = (".tsv", ".csv", ".txt")
 _FEATURE_COLUMNS = {"feature", "taxon", "taxa", "species"}
 _ADONIS_COLUMNS = ["Df", "SumOfSqs", "R2", "F", "Pr(>F)"]
 # Early releases of MaAsLin 3 named its two models by their form.
 _MAASLIN_MODELS = {"LM": "abundance", "linear": "abundance", "logistic": "prevalence"}
+# The first ANCOM-BC gives a table for each statistic, whose columns are named only by their terms.
+_ANCOMBC_FILES = ("p_val", "q_val")
 _MAASLIN_SHARED = {"metadata", "value", "name", "pval_joint", "qval_joint", "N"}
 
 
@@ -50,6 +53,8 @@ def read_results(path: Path, name: str, id_columns: Sequence[str] = ()) -> pd.Da
         cells, ids = _tool(cells)(cells)
     _require_distinct(sheet, cells[ids])
     table = cells.set_index(ids).rename_axis([column or "id" for column in ids])
+    if (holds := path.stem) in _ANCOMBC_FILES and not id_columns:
+        table = table.rename(columns=lambda term: term if significance(term) else f"{holds}.{term}")
     table = table.mask(table.isin(MISSING))
     return pd.DataFrame({column: _typed(words) for column, words in table.items()}, table.index)
 
