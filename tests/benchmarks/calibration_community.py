@@ -71,10 +71,10 @@ def rates(job, row):
 def measure():
     measured = {name: rates(in_design, name) for name in DESIGNS}
     measured["Mean"] = np.mean(list(measured.values()), axis=0)
-    columns = ("`permanova`", "Distances alone", "Common practice", "`dispersion`")
+    columns = ("permanova", "Distances alone", "Common practice", "Dispersion")
     return {
         "community-designs": [
-            {"Design": name}
+            {"Design": name.replace("`", "")}
             | {
                 test: f"{ours:.1%} ({usual:.0%})"
                 for test, (ours, usual) in zip(TESTS, found, strict=True)
@@ -82,7 +82,7 @@ def measure():
             for name, found in measured.items()
         ],
         "community-spread": [
-            {"The smaller arm": row[0], "Metric": f"`{row[1]}`"}
+            {"The smaller arm": row[0], "Metric": row[1]}
             | {
                 name: f"{rate:.1%}"
                 for name, rate in zip(columns, rates(with_spread, row), strict=True)

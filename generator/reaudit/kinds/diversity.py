@@ -85,7 +85,8 @@ class Diversity(OnCommunities):
         "and `call`. `p` at the top then tests that none differs.",
         "groups": "Per arm, or per quarter of a continuous outcome: `n_subjects`, and the `mean` and "
         "`median` of the index. Under `change`, per arm and time.",
-        "depth": "The reads at which samples were compared, if they were brought to one depth.",
+        "depth": "The reads at which samples were compared, if they were brought to one depth. "
+        "Unless they were `rarefied`, shares under one part in `depth` were taken as absent.",
         "naive": "`effect` and `p` by a rank test of pooled samples, each at its own depth.",
         **DESIGN_RESULTS,
     }
@@ -114,7 +115,12 @@ class Diversity(OnCommunities):
         )
         design, display = found.design, Display.of(found.design)
         marks = display.average @ found.values.to_numpy()
-        values = {"p": found.p, "depth": found.depth, "naive": found.naive}
+        values = {
+            "p": found.p,
+            "depth": found.depth,
+            "rarefied": bool(found.depth and found.reads and found.reads.whole),
+            "naive": found.naive,
+        }
         facts: list[Fact] = [*pooled_facts(design), TestedBy(about=[("groups",)], row=())]
         table, figures = _described(display, marks)
         if len(found.levels.tests) > 1:
@@ -166,6 +172,8 @@ class Diversity(OnCommunities):
         }[index]
         if not depth:
             measured += ", on whole samples."
+        elif not record.values["rarefied"]:
+            measured += f", above a common detection limit of 1 part in {depth:,}."
         elif index in ("richness", "faith"):
             measured += f", as expected in {depth:,} reads drawn without replacement."
         else:
@@ -233,7 +241,7 @@ def _described(display: Display, marks: Any) -> tuple[pd.DataFrame, dict[str, An
 
 
 def _depth_note(found: methods.Diversity) -> str | None:
-    if not found.depth or not found.reads or found.reads.counted:
+    if not (found.depth and found.reads and found.reads.whole) or found.reads.counted:
         return None
     return "The table holds no counts, so each sample's smallest share stood for one read."
 

@@ -46,6 +46,10 @@ def _distances(record: Record) -> str:
     return f"{_NAMES.get(metric, metric.title())} distances"
 
 
+def _equalised(depth: int, rarefied: bool) -> str:
+    return f"rarefied once to {depth:,} reads" if rarefied else f"cut off at 1 part in {depth:,}"
+
+
 def _ordination(record: Record, by: str = "outcome") -> Any:
     if not record.figures:
         return None
@@ -133,7 +137,12 @@ class Permanova(OnCommunities):
         }
         if deep := found.equal_depth:
             kept = len(deep.design.rows)
-            values["equal_depth"] = {"depth": deep.depth, "n_samples": kept, "r2": deep.r2}
+            values["equal_depth"] = {
+                "depth": deep.depth,
+                "n_samples": kept,
+                "r2": deep.r2,
+                "rarefied": deep.rarefied,
+            }
         figures, points = _figures(found, data)
         return result_of(
             design,
@@ -189,7 +198,7 @@ class Permanova(OnCommunities):
         if (deep := values.get("equal_depth")) and deep["depth"]:
             sentences.append(
                 f"Since depth went with the outcome, p was computed from {deep['n_samples']:,} samples "
-                f"rarefied once to {deep['depth']:,} reads."
+                f"{_equalised(deep['depth'], deep['rarefied'])}."
             )
         if values["spread_guarded"]:
             sentences.append(
@@ -247,7 +256,7 @@ def _summary(found: methods.Permanova) -> str:
 def _notes(found: methods.Permanova) -> Iterator[str]:
     if deep := found.equal_depth:
         yield (
-            f"Depth goes with the outcome, so p is that of samples rarefied to {deep.depth:,} reads, "
+            f"Depth goes with the outcome, so p is that of samples {_equalised(deep.depth, deep.rarefied)}, "
             f"in which the outcome explains {deep.r2:.1%}."
         )
     if found.p_distances < 0.05 <= found.p:

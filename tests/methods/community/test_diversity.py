@@ -60,6 +60,16 @@ def test_depth_does_not_pass_for_richness(as_shares):
     assert np.mean([run.effect for run in runs]) == pytest.approx(0, abs=0.3)
 
 
+def test_profiles_without_counts_are_cut_off_at_one_limit():
+    table, about = trial(7, reads=(10**8, 10**8))
+    shares = table.div(table.sum(axis=1), axis=0)
+    seen = shares.where(shares.ge(np.where(about["arm"] == "treated", 2e-3, 5e-4), axis=0), 0)
+    found = diversity(seen, about, **ARMS, index="richness")
+    assert found.naive["p"] < 1e-4 < 0.05 < found.p
+    above = seen.div(seen.sum(axis=1), axis=0) >= 1 / found.depth
+    assert found.values.tolist() == above.sum(axis=1).tolist()
+
+
 def test_one_failed_library_does_not_set_the_depth():
     table, about = trial(4)
     table.iloc[5] //= 100

@@ -43,7 +43,7 @@ class Reads:
         one_read = np.min(values, axis=1, where=values > 0, initial=np.inf, keepdims=True)
         counts = np.round(reads := values / one_read)
         whole = (np.abs(reads - counts) <= 1e-3 * counts).all(axis=1).mean() > 1 - _SHALLOW
-        return cls(counts, counted=False, whole=bool(whole))
+        return cls(counts if whole else reads, counted=False, whole=bool(whole))
 
     @property
     def totals(self) -> np.ndarray:
@@ -74,7 +74,12 @@ class Reads:
         return balanced(without(design, shallow, f"fewer than {depth:,} reads"))
 
     def rarefied(self, depth: int, rng: np.random.Generator) -> np.ndarray:
-        """`depth` reads of each sample, drawn without replacement; all of them, if it has fewer."""
+        """`depth` reads of each sample, drawn without replacement; all of them, if it has fewer.
+
+        Reads that are not `whole` cannot be drawn. They lose what is under one part in `depth`.
+        """
+        if not self.whole:
+            return np.where(self.counts * depth >= self.totals[:, None], self.counts, 0)
         drawn = self.counts.astype(float)
         for row, total in zip(drawn, self.totals, strict=True):
             if total > depth:

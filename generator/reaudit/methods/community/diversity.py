@@ -145,8 +145,10 @@ def _at_depth(
     reads: Reads, depth: int, index: str, branches: Branches | None, seed: int
 ) -> np.ndarray:
     """What is counted has an exact expectation (Nipperess and Matsen 2013, for branches)."""
+    rng = np.random.default_rng(seed)
+    if not reads.whole:
+        return _indices(reads.rarefied(depth, rng), index, branches)
     if index not in COUNTING:
-        rng = np.random.default_rng(seed)
         draws = [_indices(reads.rarefied(depth, rng), index, None) for _ in range(RAREFACTIONS)]
         return np.mean(draws, axis=0)
     lengths = np.ones(reads.counts.shape[1]) if branches is None else branches.lengths

@@ -61,9 +61,13 @@ class Dispersion:
 
 @dataclass(frozen=True)
 class EqualDepth:
-    """The samples that were tested, rarefied to `depth` reads, and the outcome's `r2` among them."""
+    """The samples that were tested, brought to `depth`, and the outcome's `r2` among them.
+
+    Unless they were `rarefied`, shares under one part in `depth` were set to zero.
+    """
 
     depth: int
+    rarefied: bool
     r2: float
     design: Design = field(repr=False)
 
@@ -203,6 +207,8 @@ def permanova(
     def tested(own: Design, profiles: np.ndarray, points: Points) -> tuple[float, float, bool]:
         own = _compared(own)
         guarded = not (as_given or metric in EUCLIDEAN or metric in OF_PRESENCE)
+        # Zeros put a floor under the logarithms, which a wider spread reaches more often.
+        guarded |= metric == "aitchison" and not profiles.all()
         profiles_used = profiles[own.rows] if guarded else None
         return _test(own, points.take(own.rows), profiles_used, permutations, seed)
 
@@ -212,7 +218,7 @@ def permanova(
         deep, rarefied = reads.deep_enough(design, common), reads.rarefied(common, rng)
         points = space(rarefied)
         test = tested(deep, rarefied, points)
-        equal_depth = EqualDepth(common, _share(deep, points.take(deep.rows)).r2, deep)
+        equal_depth = EqualDepth(common, reads.whole, _share(deep, points.take(deep.rows)).r2, deep)
         del points  # So that only one matrix of distances is held at a time.
         points = space(values)
     else:
