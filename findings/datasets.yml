@@ -106,6 +106,11 @@ crohns_common:
     Lachnospira eligens_A: s__Eubacterium_eligens
     Ruminococcus_B gnavus: s__Ruminococcus_gnavus
 
+crohns_core:
+  description: The same people, and the species that nine in ten of them carry.
+  from: crohns_common
+  min_prevalence: 0.9
+
 hmp2:
   description: Species profiles from the HMP2 cohort. Many of its samples are also in `ibd`.
   credit: &hmp2-credit Lloyd-Price et al. 2019, as distributed with bioBakery (MIT).

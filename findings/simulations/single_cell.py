@@ -10,7 +10,7 @@ def markers(data, split, repeats=20):
     """With `split`, each read goes at random to the clustering or to the test."""
     rng = np.random.default_rng(0)
     counts, planted = data.table.to_numpy(dtype=int), data.truth["effect"].to_numpy() != 0
-    false_positives, found = [], []
+    false_positives, true_calls, false_calls = [], [], []
     for seed in range(repeats):
         first = rng.binomial(counts, 0.5) if split else counts
         second = counts - first if split else counts
@@ -18,5 +18,12 @@ def markers(data, split, repeats=20):
         cluster = KMeans(2, n_init=3, random_state=seed).fit_predict(scores) == 1
         p = stats.mannwhitneyu(second[cluster], second[~cluster]).pvalue
         false_positives.append((p[~planted] < 0.05).mean())
-        found.append((stats.false_discovery_control(p) < 0.05).sum())
-    return {"false_positive_rate": np.mean(false_positives), "markers": np.mean(found)}
+        called = stats.false_discovery_control(p) < 0.05
+        true_calls.append(called[planted].sum())
+        false_calls.append(called[~planted].sum())
+    return {
+        "false_positive_rate": np.mean(false_positives),
+        "markers": np.mean(true_calls) + np.mean(false_calls),
+        "true_markers": np.mean(true_calls),
+        "false_markers": np.mean(false_calls),
+    }

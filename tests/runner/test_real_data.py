@@ -9,14 +9,18 @@ from tests.public_data import ROOT
 
 
 def test_the_committed_crohns_finding_is_reproduced(lab, data):
-    for name in ("datasets.yml", "crohns-targets.md"):
-        shutil.copy(next((ROOT / "findings").rglob(name)), lab.root / "findings")
+    for pattern in ("datasets.yml", "crohns-*.md", "ibd-record.md", "conditioning.md"):
+        for path in (ROOT / "findings").rglob(pattern):
+            shutil.copy(path, lab.root / "findings")
     lab.cli("fetch", "--from", data)
-    claims = lab.claims("crohns-targets")
+    lab.cli("run", "crohns-targets")
+    claims = lab.results("crohns-targets")["claims"]
     committed = json.loads((ROOT / "build/crohns-targets/results.json").read_text("utf-8"))
-    assert {name: c["text"] for name, c in claims.items()} == {
-        n: c["text"] for n, c in committed["claims"].items()
-    }
+    # A superseded claim keeps the words of its last commit.
+    standing = [name for name, c in committed["claims"].items() if c["status"] != "superseded"]
+    assert [claims[name]["text"] for name in standing] == [
+        committed["claims"][name]["text"] for name in standing
+    ]
     assert claims["tier-a"]["verdict"] == "compromised"
     assert rules(claims["tier-a"]) >= {
         "same-axis",
