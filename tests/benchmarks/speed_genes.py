@@ -20,9 +20,11 @@ from tests.lab import Lab
 
 SCOARY = Path(os.environ.get("SCOARY", public_data.ROOT / ".tools/scoary/bin/scoary2"))
 TRAIT = "Tetracycline_resistance"
-# The analysis alone, in a process that has already compiled and imported everything once.
+# The analysis alone, in a process that has already compiled and imported everything once. Scoary keeps
+# its permutations in a database, which is emptied so that no run reuses another's.
 WARM_SCOARY = """
 import resource
+from scoary.permutations import CONFINT_CACHE
 from scoary.scoary import scoary
 def spent():
     own = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
@@ -32,6 +34,8 @@ for folder, genes in (("first", "bonferroni:0.999"), ("default", "bonferroni:0.9
     start = spent()
     scoary("genes.csv", "traits.csv", folder, multiple_testing=genes)
     seconds.append(spent() - start)
+    CONFINT_CACHE.con.execute("DELETE FROM confint_cache")
+    CONFINT_CACHE.con.commit()
 open("seconds", "w").write(f"{seconds[1]} {seconds[2]}")
 """
 
@@ -40,6 +44,7 @@ def command(arguments, folder):
     """The processor seconds of a whole command."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    one_core["CONFINT_DB"] = str(Path(folder, "permutations.db"))
     subprocess.run(arguments, cwd=folder, env=one_core, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

@@ -54,6 +54,14 @@ def test_a_predictor_that_marks_one_clade_gets_no_p():
     assert not np.isnan(found.r)
 
 
+def test_latitude_under_another_name_gets_no_p():
+    data = simulate_pangenomes(local=0.3, seed=9)
+    warmth = 40 - 0.7 * data.companions["coordinates"].table["latitude"]
+    found = mantel(data, warmth.to_frame("warmth"))
+    assert np.isnan(found.p)
+    assert "linear function" in found.tests["why"].item()
+
+
 def test_genomes_with_the_same_measurements_are_one_site_but_codes_join_none():
     data = simulate_pangenomes(per_site=4, seed=7)
     declared, hidden = mantel(data, block="site"), mantel(data)

@@ -27,7 +27,7 @@ FEWEST_CARRIERS = 3
 FEWEST_GENE_CHANGES = 3
 MARKS_LINEAGE = "it marks a lineage, and cannot be told from the rest of it"
 DETERMINED = "strata, covariates or the clades that stand out determine it"
-TRAIT_MARKS_LINEAGE = "the trait follows a few lineages, and cannot be told from them"
+TRAIT_MARKS_LINEAGE = "the trait changes so seldom that it cannot be told from lineage"
 _MOST_CLADES, _CLADE_LEVEL = 3, 0.05
 
 

@@ -192,6 +192,7 @@ class _Tester:
         self.cells, self.inseparable = np.ix_(rows, rows), None
         if not self.allowed:
             return
+        own, theirs = (self._similarities(i, raw[i]) for i in (predictor, 1 - predictor))
         similarities = [role.similarities(matrix[self.cells]) for role, matrix in controls]
         for known in self.allowed:
             distances = known.among(rows)
@@ -202,8 +203,12 @@ class _Tester:
                     f"{known.role.name}, so the two cannot be told apart"
                 )
             measured = known.role.distance.measure == "precomputed"
+            if not measured and structure.is_gradient(own, distances):
+                self.inseparable = (
+                    f"{settings.model[predictor].name} is a linear function of {known.role.name}, "
+                    "so the two cannot be told apart"
+                )
             similarities += structure.similarities(distances, measured)
-        own, theirs = (self._similarities(i, raw[i]) for i in (predictor, 1 - predictor))
         self.null = structure.StructuredNull(
             own, theirs, similarities, sites[rows], genomes.strata[rows]
         )

@@ -30,6 +30,7 @@ MOST_SITES = 500
 _MOST_AXES = 64
 _LEAST_NOISE = 0.01
 _TAIL = 1.5
+_ALL_BUT_ROUNDING = 0.999
 _NOTHING_LEFT = 1e-6
 # Ranges of the kernels, as quantiles of the distances.
 _RANGES = (0.05, 0.2, 0.6)
@@ -79,6 +80,14 @@ def similarities(distances: np.ndarray, measured: bool) -> list[np.ndarray]:
         if not np.allclose(smoothed, condensed, rtol=0, atol=1e-3 * condensed.max()):
             found += similarities(squareform(smoothed), measured=False)
     return found
+
+
+def is_gradient(predictor: np.ndarray, distances: np.ndarray) -> bool:
+    """Whether similarities are those of a linear function of position, such as latitude."""
+    variances, axes = linalg.eigh(mixed.centred(-(distances**2)))
+    axes = axes[:, variances > _NOTHING_LEFT * variances[-1]][:, -3:]
+    kernel = mixed.centred(predictor)
+    return bool(np.vdot(axes, kernel @ axes) > _ALL_BUT_ROUNDING * kernel.trace())
 
 
 class StructuredNull:

@@ -88,7 +88,7 @@ def fit_components(
         log_determinant, precision = _projected_inverse(covariance, fixed)
         return -(log_determinant + np.vdot(residuals, precision @ residuals)) / 2, precision
 
-    weights = np.r_[np.full(len(kernels), 0.5 / max(len(kernels), 1)), 0.5]
+    weights = np.array([*(kernel.any() / (2 * len(kernels)) for kernel in kernels), 0.5])
     likelihood, precision = evaluate(weights)
     for _ in range(_MOST_STEPS):
         scores = precision @ residuals
