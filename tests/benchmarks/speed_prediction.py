@@ -84,7 +84,7 @@ def ours(job, size, options):
         more = {"sets": sets_of(data.table.columns)} if job == "pathway_selection" else {}
         more |= {} if warming else options
         seconds, found = timed(method, data.table, data.metadata, **arms, **data.design, **more)
-    return seconds, found.examples.values.shape, getattr(found, "auc", None)
+    return seconds, data.table.shape, getattr(found, "auc", None)
 
 
 def prepared(size):

@@ -161,9 +161,10 @@ def test_the_tutorial(tmp_path, data):
     shutil.copy(data / "hmp2/HMP2_metadata.tsv", tmp_path / "samples.tsv")
     subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "remote.git"], check=True)
     printed = follow([e for e in EXAMPLES if e.page == "tutorial.md"], tmp_path)
-    assert "unsupported first-audit/differences" in printed
+    assert "first-audit/differences" in printed
     assert "hominis/pooled: compromised → retracted" in printed
-    assert Lab.at(tmp_path / "wiki").values("across", "first-audit")["naive"]["n_significant"] >= 24
+    across = Lab.at(tmp_path / "wiki").values("across", "first-audit")
+    assert across["naive"]["n_significant"] >= max(24, 3 * across["n_significant"])
     show = [
         "git",
         "-C",

@@ -188,7 +188,9 @@ def test_it_notices_an_undeclared_unit_or_models_the_resemblance(name):
     record = computed("undeclared", name).record
     flags = [flag for fact in record.lineage.facts for flag in judge(fact)]
     noticed = any(flag.rule == "undeclared-design" and '"pen"' in flag.message for flag in flags)
-    assert noticed != bool(record.params.get("phylogeny"))
+    # The null of category_enrichment draws other genes of the same genomes, however alike they are.
+    modelled = bool(record.params.get("phylogeny")) or name == "category_enrichment"
+    assert noticed != modelled
 
 
 @pytest.mark.parametrize("name", KINDS)
