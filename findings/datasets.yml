@@ -271,8 +271,8 @@ strains:
   components: {score: [metal_genes, genes]}
 
 noise:
-  description: 100 simulated subjects with 5,000 genes, none of which is related to the diagnosis.
-  simulate: {model: predictors, features: 5000, seed: 1}
+  description: 100 simulated subjects with 2,000 genes, none of which is related to the diagnosis.
+  simulate: {model: predictors, features: 2000, seed: 1}
 few:
   description: 40 simulated subjects with 20 genes, none of which is related to the diagnosis.
   simulate: {model: predictors, subjects: 40, features: 20, seed: 1}
