@@ -161,3 +161,15 @@ def test_the_known_species_move_as_published(ibd):
         features.loc[f"s__{name}", "effect"] > 0 for name in [*up.split(), "Clostridium_scindens"]
     )
     assert all(features.loc[f"s__{name}", "effect"] < 0 for name in down.split())
+
+
+def test_lowered_features_do_not_pass_for_a_deeper_library():
+    """Rounded shares of common features, whose smallest value is no limit."""
+    rng, case = np.random.default_rng(3), np.arange(300) % 2 == 0
+    shares = rng.lognormal(rng.normal(0, 1.5, 200), 1, (300, 200)) * (rng.random((300, 200)) < 0.9)
+    shares = (shares / shares.sum(axis=1, keepdims=True)).round(5)
+    shares[np.ix_(case, np.arange(200) < 40)] *= np.where(np.arange(40) < 30, 10, 0.1)
+    metadata = pd.DataFrame({"diagnosis": np.where(case, "case", "control")})
+    found = differential_abundance(pd.DataFrame(shares), metadata, **ARMS).features["q"] < 0.05
+    assert found[:40].all()
+    assert found[40:].sum() <= 6

@@ -116,6 +116,7 @@ def test_inverse_variance_matches_metafor(r, pooling, model):
         v=pd.DataFrame(variances),
     )
     assert reference["i2"].max() > 0.3
+    assert (found.features["p"].to_numpy() >= reference.pop("p").to_numpy() - 1e-6).all()
     np.testing.assert_allclose(found.features[reference.columns], reference, atol=1e-6)
 
 

@@ -47,6 +47,11 @@ def decided(
         found[f"p_{prefix[:-1]}"] = np.where(
             known, two_sided_p(np.nan_to_num(columns[f"{prefix}z"])), np.nan
         )
+    for prefix in ["", *parts] if settings.method in ("two_part", "mann_whitney") else ():
+        # An interval must not claim what its own test could not show.
+        unshown = found[f"p_{prefix[:-1]}" if prefix else "p"] > 0.05
+        for end, widest in ((f"{prefix}ci_low", np.minimum), (f"{prefix}ci_high", np.maximum)):
+            found[end] = np.where(unshown, widest(found[end], 0), found[end])
     found |= {
         name: columns[name] for name in ("prevalence", "concordance", "i2") if name in columns
     }

@@ -17,6 +17,7 @@ from reaudit.methods.design.units import group_means
 from reaudit.methods.stats.inference import ratio
 
 _RICH = 20  # with fewer features present, a sample's smallest value says little about its limit
+_SPARED = 3  # smallest values passed over, lest a missed affected feature set the limit
 # Standard errors between the arms' depths, from which on they are matched. A limit that is not
 # counted is an estimate, which the affected features themselves move a little.
 _UNEQUAL, _UNEQUAL_IF_ESTIMATED = 1.5, 2.5
@@ -24,10 +25,14 @@ _UNEQUAL, _UNEQUAL_IF_ESTIMATED = 1.5, 2.5
 
 @dataclass(frozen=True)
 class Depth:
-    """Per sample, the least value that it could show. In `counted` samples, that is one read."""
+    """Per sample, the least value that it could show. If values are `counted`, that is one read.
+
+    `richness` counts the unaffected features that a sample holds, where limits were taken from those.
+    """
 
     limits: np.ndarray
-    counted: np.ndarray
+    counted: bool
+    richness: np.ndarray | None = None
 
     @classmethod
     def of(cls, profiles: Profiles) -> Self | None:
@@ -36,39 +41,45 @@ class Depth:
         if profiles.binary or len(values) == n * profiles.n_features:
             return None
         if (values[:1000] % 1 == 0).all() and (values % 1 == 0).all():
-            return cls(np.ones(n), np.ones(n, bool))
+            return cls(np.ones(n), True)
         smallest = np.full(n, np.inf)
         np.minimum.at(smallest, sample, values)
         if (poor := np.bincount(sample, minlength=n) < _RICH).all():
             return None
         usual = np.median(smallest[~poor] / profiles.totals[~poor]) * profiles.totals
         limits = np.where(poor & (usual > 0), np.minimum(smallest, usual), smallest)
-        # Proportions that were made from counts are multiples of their smallest.
-        reads = values / limits[sample]
-        low = reads < 50
-        broken = np.bincount(sample[low], np.abs(reads[low] - reads[low].round()) > 0.05, n)
-        return cls(limits, (broken == 0) & (np.bincount(sample[low], minlength=n) >= 5))
+        return cls(limits, _are_reads(values / limits[sample], sample, n))
 
     def among(self, profiles: Profiles, reference: np.ndarray) -> Self:
         """With the limits that are not counted taken from unaffected features alone.
 
         Otherwise a rare feature that truly falls would pass for a deeper library.
         """
-        if self.counted.all():
+        if self.counted:
             return self
-        own, smallest = profiles.take(np.flatnonzero(reference)), np.full(len(self.limits), np.inf)
-        np.minimum.at(smallest, own.sample, own.values)
-        rich = np.bincount(own.sample, minlength=len(smallest)) >= _RICH / 2
-        return replace(self, limits=np.where(rich & ~self.counted, smallest, self.limits))
+        own = profiles.dense(np.flatnonzero(reference))
+        richness = np.count_nonzero(own, axis=0)
+        if len(own) <= _SPARED:
+            return replace(self, richness=np.log1p(richness))
+        own[own == 0] = np.inf
+        smallest = np.partition(own, _SPARED, axis=0)[_SPARED]
+        limits = np.where(richness >= _RICH / 2, smallest, self.limits)
+        return replace(self, limits=limits, richness=np.log1p(richness))
 
     def differs(self, design: Design, offsets: np.ndarray) -> bool:
-        """Whether depth goes with the outcome."""
-        depth = offsets - np.log(self.limits)
-        enough = _UNEQUAL if self.counted.mean() > 0.5 else _UNEQUAL_IF_ESTIMATED
+        """Whether depth goes with the outcome.
+
+        A smallest value need not be a limit at all, so the deeper arm must also show more features.
+        """
         for contrast in design.contrasts().values():
-            fit = contrast.model.fit(contrast.unit_values(depth[design.places(contrast)]))
-            if ratio(np.abs(fit.effect), fit.se + 1e-9)[0] > enough:
+            rows = design.places(contrast)
+            t = _t_statistic(contrast, (offsets - np.log(self.limits))[rows])
+            if self.richness is None and abs(t) > _UNEQUAL:
                 return True
+            if self.richness is not None and abs(t) > _UNEQUAL_IF_ESTIMATED:
+                richer = np.sign(t) * _t_statistic(contrast, self.richness[rows])
+                if richer > _UNEQUAL:
+                    return True
         return False
 
     def shares_kept(self, design: Design, offsets: np.ndarray) -> np.ndarray:
@@ -85,19 +96,35 @@ class Depth:
 
     def thinned(self, profiles: Profiles, kept: np.ndarray, seed: int) -> Profiles:
         """Draw reads away from counts, and raise the limit of other samples. The scale is kept."""
-        values = profiles.values.copy()
-        places = np.flatnonzero(((kept < 1) | ~self.counted)[profiles.sample])
-        sample = profiles.sample[places]
-        reads = values[places] / self.limits[sample]
-        counted, share = self.counted[sample], kept[sample]
-        # The value that set a limit goes too, in every sample, or only one arm would lose it.
-        left = np.where(reads * share < 1 + 1e-9, 0, reads)
-        drawn = np.random.default_rng(seed).binomial(
-            reads[counted].round().astype(int), share[counted]
-        )
-        left[counted] = drawn / share[counted]
-        values[places] = left * self.limits[sample]
+        values, share = profiles.values.copy(), kept[profiles.sample]
+        reads = values / self.limits[profiles.sample]
+        if self.counted:
+            own = share < 1
+            drawn = np.random.default_rng(seed).binomial(reads[own].round().astype(int), share[own])
+            values[own] = drawn / share[own] * self.limits[profiles.sample[own]]
+        else:
+            # The value that set a limit goes too, in every sample, or only one arm would lose it.
+            values[reads * share < 1 + 1e-9] = 0
         return profiles.with_values(values)
+
+
+def _are_reads(multiples: np.ndarray, sample: np.ndarray, n: int) -> bool:
+    """Whether proportions were made from counts: each sample's are multiples of its smallest.
+
+    If most of them share a factor, the smallest is a fraction of the true step, and no read.
+    """
+    low = multiples < 200
+    reads, sample = multiples[low].round(), sample[low]
+    count = np.bincount(sample, minlength=n)
+    whole = (count >= 5) & (np.bincount(sample, np.abs(multiples[low] - reads) > 0.05, n) == 0)
+    for factor in (2, 3, 5, 7):
+        whole &= np.bincount(sample, reads % factor == 0, n) <= 0.5 * count + np.sqrt(count)
+    return bool(whole.mean() > 0.9)
+
+
+def _t_statistic(design: Design, values: np.ndarray) -> float:
+    fit = design.model.fit(design.unit_values(values))
+    return float(ratio(fit.effect, fit.se + 1e-9, otherwise=0)[0])
 
 
 def _adjusted(depth: np.ndarray, arms: np.ndarray, design: Design) -> np.ndarray:

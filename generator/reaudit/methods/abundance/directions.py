@@ -20,6 +20,10 @@ _PRIOR = np.array([0.3, 0.1, 0.2, 0.1, 0.3])
 _PRIOR_FEATURES, _LEAST_WEIGHT, _ROUNDS = 3, 0.02, 15
 
 
+def unlearned_weights(n_features: int) -> np.ndarray:
+    return np.tile(_PRIOR, (n_features, 1))
+
+
 def learned_weights(presence: np.ndarray, abundance: np.ndarray) -> np.ndarray:
     """Features × directions: the shares of a mixture that is fitted to the z-values by EM."""
     both = np.flatnonzero(~np.isnan(presence + abundance))

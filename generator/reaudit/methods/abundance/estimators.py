@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
+from reaudit.methods.abundance.directions import joined, unlearned_weights
 from reaudit.methods.abundance.linda import linda_fit, linda_scale
 from reaudit.methods.abundance.parts import Parts, total
 from reaudit.methods.abundance.profiles import Scaled, chunks
@@ -120,7 +122,8 @@ class Estimator:
                 found |= _named(values.presence(absent=True), "absence_")
             if method == "mann_whitney":
                 values_ranked = (values.carried[0] * np.exp(values.logs)).T
-                found["z"] = model.test(stratum_ranks(values_ranked, model.stratum)).z
+                z = model.test(stratum_ranks(values_ranked, model.stratum)).z
+                found["z"] = z / np.sqrt(1 + ratio(np.asarray(self.table.doubt), fit.se**2, 0))
         elif method == "linda":
             whole = linda_fit(model, self._linda)
             fit = Fit(*(own[features] for own in vars(whole).values()))
@@ -144,7 +147,7 @@ class Estimator:
                     effects, variances, random=self.settings.pooling != "fixed"
                 )
                 fit = Fit(effect, se**2, se**2, np.full(len(se), np.inf))
-                found["z"] = ratio(effect, se)
+                found["z"] = _no_stronger_than_scores(ratio(effect, se), found)
             if method == "linda":
                 effects = effects + (fit.effect - self._fit(values).effect)
             found["concordance"] = (effects * fit.effect > 0).mean(axis=0)
@@ -163,6 +166,16 @@ class Estimator:
         profiles = self.table.profiles
         shares = profiles.shares(np.arange(profiles.n_features)).T[self.rows]
         return linda_scale(self.design.unit_values(shares))
+
+
+def _no_stronger_than_scores(z: np.ndarray, found: Columns) -> np.ndarray:
+    """A normal tail is too thin for sparse features in small studies, which score tests allow for."""
+    if "z" in found:
+        scores = found["z"]
+    else:
+        p = joined(found["presence_z"], found["abundance_z"], unlearned_weights(len(z)))[0]
+        scores = special.ndtri(np.maximum(p, 1e-300) / 2)
+    return np.sign(z) * np.minimum(np.abs(z), np.abs(np.nan_to_num(scores)))
 
 
 def _doubted(fit: Fit, z: np.ndarray, doubt: np.ndarray | float) -> tuple[Fit, np.ndarray]:

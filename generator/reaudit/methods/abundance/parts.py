@@ -12,8 +12,10 @@ import numpy as np
 
 from reaudit.methods.abundance.profiles import Scaled
 from reaudit.methods.design.design import Design
-from reaudit.methods.stats.inference import ratio
+from reaudit.methods.stats.inference import interval, ratio
 from reaudit.methods.stats.model import Fit, Model
+
+_LEAST_DF = 2
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,16 @@ class Parts:
 
 
 def total(presence: Fit, abundance: Fit) -> Fit:
-    """The sum of the parts, with Satterthwaite's degrees of freedom. Too few carriers add nothing."""
-    known = ~np.isnan(abundance.se)
-    first, second = presence.se**2, np.where(known, abundance.se**2, 0)
-    spread = first**2 / presence.df + np.where(known, second**2 / abundance.df, 0)
-    variance = first + second
+    """The sum of the parts, whose interval's margin is the root of their squared margins.
+
+    A spread that rests on very few carriers is often far too small, so such a part is left out.
+    """
+    known = abundance.df >= _LEAST_DF
+    df = np.minimum(presence.df, np.where(known, abundance.df, np.inf))
+    first, second = (np.nan_to_num(fit.interval[1] - fit.effect) for fit in (presence, abundance))
+    variance = (np.hypot(first, known * second) / interval(0 * df, 1 + 0 * df, df)[1]) ** 2
     effect = presence.effect + np.where(known, abundance.effect, 0)
-    return Fit(effect, variance, variance, ratio(variance**2, spread))
+    return Fit(effect, variance, variance, df)
 
 
 def _log_ratio(model: Model, carried: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

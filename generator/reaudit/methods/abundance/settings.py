@@ -8,6 +8,7 @@ from reaudit.methods.design.design import Design
 METHODS = ("two_part", "inverse_variance", "mann_whitney", "linda")
 SCALES = ("median_ratio", "clr")
 POOLED = "pooled"
+_FEW, _UNEQUAL = 25, 3
 _CANNOT_MODEL = {
     "mann_whitney": ("paired", "continuous", "change", "covariates"),
     "linda": ("change",),
@@ -44,3 +45,13 @@ class Settings:
 
     def require_suited(self, design: Design) -> None:
         design.refuse(self.method, *_CANNOT_MODEL.get(self.method, ()))
+        if self.method != "linda" or design.outcome is None:
+            return
+        if design.outcome.form == "continuous" and "paired" in design.traits:
+            raise InputError("linda cannot model a continuous outcome that varies within subjects")
+        sizes = design.subjects_per_level
+        if sizes and 0 < min(sizes) < _FEW and max(sizes) > _UNEQUAL * min(sizes):
+            raise InputError(
+                f"linda finds false effects in rare features with {min(sizes)} subjects against "
+                f"{max(sizes)}; use the default method"
+            )

@@ -48,7 +48,9 @@ def interval(
     effect: np.ndarray, se: np.ndarray, df: np.ndarray | float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
     """The 95% t interval."""
-    margin = special.stdtrit(df, 0.975) * se
+    # Many features share a few degrees of freedom, and the quantile is slow.
+    distinct, places = np.unique(df, return_inverse=True)
+    margin = special.stdtrit(distinct, 0.975)[places].reshape(np.shape(df)) * se
     return effect - margin, effect + margin
 
 
