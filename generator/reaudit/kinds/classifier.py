@@ -23,6 +23,7 @@ from reaudit.kinds.ecotypes import EcotypesName
 from reaudit.results.facts import Fact
 from reaudit.results.facts.decisions import Decision
 from reaudit.results.facts.selection import ChosenWithOutcome, Circular
+from reaudit.results.facts.testing import TestedBy
 from reaudit.results.records import Record, Result
 from reaudit.results.text import show
 
@@ -192,6 +193,9 @@ class Classifier(OnOutcome):
                 n_shared=None,
             )
         yield from self._definition(found, used)
+        if found.studies is not None and len(areas := found.studies["auc"].dropna()):
+            for name, study in (("lowest_auc", areas.idxmin()), ("highest_auc", areas.idxmax())):
+                yield TestedBy(about=[("panel", name)], row=("studies", str(study)))
 
     def _definition(self, found: validation.Classifier, used: Dataset) -> Iterator[Fact]:
         """A label that `label_from` or a rule over several predictors ties to them."""

@@ -16,7 +16,9 @@ from reaudit.kinds.base.parameters import AnalysisName, DatasetName, Selector, S
 from reaudit.kinds.base.selection import chosen, validated
 from reaudit.kinds.base.support import pooled_facts
 from reaudit.kinds.base.tested import Tested
+from reaudit.readers.significance import significance
 from reaudit.results.facts import Fact
+from reaudit.results.facts.derived import Excerpt
 from reaudit.results.facts.design import (
     AcrossStudies,
     Grouped,
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from reaudit.data.dataset import Dataset
 
 ALL = [()]
+_EXCERPTED_BELOW = 0.1
 _REQUIRED = ("unit", "studies", "groups", "chosen_from")
 
 
@@ -157,10 +160,13 @@ class Declared(Strict):
             "n_subjects": n_subjects,
             "left_out": dict(data.left_out),
         }
+        tested = self._tested(data, values)
         facts = [
             replace(fact, **given) if isinstance(fact, Designed) else fact
-            for fact in design_facts(design, data, ALL, tested=self._tested(data, values))
+            for fact in design_facts(design, data, ALL, tested=tested)
         ]
+        if self.chosen_from == "none":
+            facts += _excerpt(values, tested, data.table.shape[1])
         if self.unit == "sample":
             facts.append(SamplesAsUnits(about=ALL, n_samples=n_samples, n_subjects=n_subjects))
         if self.unit in ("sample", "subject") and "clustered" in design.traits:
@@ -204,3 +210,23 @@ class Declared(Strict):
                 else source.record.lineage.datasets
             )
             yield from ((str(self.groups), inputs.datasets[name]) for name in names or [data.name])
+
+
+def _excerpt(values: Mapping[str, Any], tested: Tested, n_features: int) -> Iterator[Fact]:
+    """A table of only small raw p-values has lost the rest of its family."""
+    import numpy as np
+    import pandas as pd
+
+    from reaudit.methods.stats.inference import q_values
+
+    tables = {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+    adjusted = any(significance(str(c)) == "adjusted" for table in tables.values() for c in table)
+    p = tested.p_by_feature
+    if p is None or adjusted or len(p) >= n_features or not (p <= _EXCERPTED_BELOW).all():
+        return
+    q = q_values(np.append(p, np.ones(n_features - len(p))))[: len(p)]
+    lost = p.index[q >= tested.alpha]
+    if len(lost):
+        rows = [(name, *term, row) for name in tables for term in ((), ("*",)) for row in lost]
+        about = ALL if len(lost) == len(p) else rows
+        yield Excerpt(about=about, n_rows=len(p), n_features=n_features)

@@ -13,6 +13,7 @@ from reaudit.errors import InputError, under
 from reaudit.kinds.base import Inputs, OnData, left_out, lineage_of
 from reaudit.kinds.base.circles import circle_facts
 from reaudit.kinds.base.columns import predicted
+from reaudit.kinds.base.derived import derived_facts
 from reaudit.kinds.base.groups import resolve_groups
 from reaudit.kinds.base.hidden_design import hidden_design_facts
 from reaudit.kinds.base.parameters import Selector, Several, Strict
@@ -158,6 +159,7 @@ def design_facts(
     yield from predicted(about, data, outcome.columns if outcome else ())
     kept, tested = data.only(design.samples), tested or Tested()
     yield from circle_facts(design, kept, about, tested)
+    yield from derived_facts(design, kept, about, tested)
     yield from hidden_design_facts(design, kept, about, tested)
 
 

@@ -28,11 +28,10 @@ def cut_of(table: Table, labels: np.ndarray, rows: np.ndarray) -> tuple[str, ...
     A strong marker can separate the classes too, but it thins out towards the other class. A cut
     goes through the bulk of the values. Of several classes, the two largest are tried.
     """
-    sizes = pd.Series(labels[rows]).value_counts()
-    if len(sizes) < 2 or sizes.iloc[1] < _FEWEST_PER_SIDE:
+    rows, side = _two_largest(labels, rows)
+    if not len(rows):
         return ()
-    rows = rows[np.isin(labels[rows], sizes.index[:2])]
-    side, features = labels[rows] == sizes.index[0], table.commonest(_MOST_FEATURES)
+    features = table.commonest(_MOST_FEATURES)
     shares = table.values(features)[rows]
     forms = [shares]
     if table.totals.max() > 1.001 * table.totals.min():
@@ -45,6 +44,22 @@ def cut_of(table: Table, labels: np.ndarray, rows: np.ndarray) -> tuple[str, ...
         return ()
     names, values = found[0]
     return tuple(map(str, names)) if _no_gap(values, side) else ()
+
+
+def is_cut(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a cut through the bulk of these values gives the two largest classes."""
+    rows, side = _two_largest(labels, np.arange(len(labels)))
+    separates = len(rows) > 0 and len(_separating(values[rows, None], side)) > 0
+    return separates and _no_gap(values[rows], side)
+
+
+def _two_largest(labels: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those rows that are in the two largest classes, and which are in the first. None if too few."""
+    sizes = pd.Series(labels[rows]).value_counts()
+    if len(sizes) < 2 or sizes.iloc[1] < _FEWEST_PER_SIDE:
+        return rows[:0], np.zeros(0, bool)
+    rows = rows[np.isin(labels[rows], sizes.index[:2])]
+    return rows, labels[rows] == sizes.index[0]
 
 
 def _ratios(shares: np.ndarray, side: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
