@@ -147,20 +147,22 @@ def _p_values(values: np.ndarray, design: Design, exposure: np.ndarray) -> np.nd
 
 
 def is_change_from(level: str, change: str, columns: pd.DataFrame, subjects: pd.Series) -> bool:
-    """Whether `level`, plus or minus `change`, is in another column, in some sample of each subject.
+    """Whether `change` follows `level`, and leads from it to a value in another of the subject's columns.
 
     If a = b + c then b = a − c too, so the change is told from the levels by taking both signs.
     """
     means = columns[[level, change]].groupby(subjects).transform("mean").dropna()
     first, step = means[level], means[change]
-    if first.min() < 0 or not step.min() < 0 < step.max() or step.nunique() < _FEWEST_VALUES:
+    signed = first.min() >= 0 and step.min() < 0 < step.max()
+    if not signed or first.nunique() < 2 or step.nunique() < _FEWEST_VALUES:
         return False
     others = columns.drop(columns=[level, change]).loc[means.index]
-    for second in (first + step, first - step):
-        matches = others.sub(second, axis=0).abs() <= _ROUNDING * step.std()
-        if (matches.groupby(subjects).any().mean() >= _MOST_SUBJECTS).any():
-            return True
-    return False
+    trend = stats.spearmanr(first, step)
+    # Regression to the mean takes a high first value down, so the trend gives the sign.
+    second = first - np.sign(trend.statistic) * step
+    matches = others.sub(second, axis=0).abs() <= _ROUNDING * step.std()
+    found = (matches.groupby(subjects).any().mean() >= _MOST_SUBJECTS).any()
+    return bool(found and trend.pvalue < 2 * _LEVEL)
 
 
 def is_baseline(exposure: np.ndarray, values: np.ndarray, design: Design) -> bool:
