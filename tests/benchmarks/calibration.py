@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
-from reaudit.methods import simulate_cohorts
 from reaudit.methods.abundance.strata import STRATA
 from reaudit.methods.clustering.clustering import Clustering
 from reaudit.methods.clustering.grouping import Grouping
@@ -19,9 +18,9 @@ from reaudit.methods.diagnostics.refits import new_seeds
 from reaudit.methods.repeats import repeat
 from tests.public_data import gut
 
-REPEATS = 100
+REPEATS = 30
 ARMS = {"case": {"arm": "case"}, "control": {"arm": "control"}}
-SEED = 20270102  # the method was developed on seeds under 200
+SEED = 20270102  # the method was developed on seeds under 1,000
 ROWS = {
     "No effect": "no_effect",
     "Fold changes": "fold_changes",
@@ -36,28 +35,21 @@ ROWS = {
     "40 subjects per arm": "fold_changes",
     "Effects push cases towards one ecotype": "towards_ecotype",
 }
-DEFAULTS = {"no_groups": "No groups", "guarded": "Guarded"}
-OTHERS = {
+DESIGNS = {
+    "no_groups": "No groups",
+    "guarded": "Guarded",
     "as_given": "As given",
     "outcome_blind": "Outcome-blind",
     "held_out": "Held out",
     "oracle": "Oracle groups",
     "naive": "Naive",
-    "naive_no_groups": "Naive, no groups",
 }
 
 
-def samples(source, row):
+def samples(row):
     """The samples to plant in, and how they are clustered."""
     small, repeated = row == "40 subjects per arm", row == "Repeated subjects"
-    if source == "simulated":
-        sizes = (
-            {"studies": 1, "subjects": 40}
-            if small
-            else {"subjects": 100, "samples_per_subject": 1 + 2 * repeated}
-        )
-        data = simulate_cohorts(affected=0, ecotypes=2 if small else 4, seed=SEED, **sizes)
-    elif repeated:
+    if repeated:
         data = gut("ibd")
     else:
         data = gut("ibd", "healthy", min_prevalence=0).where({"disease": "Health"})
@@ -74,7 +66,7 @@ def samples(source, row):
         .transform("first")
     )
     arm = np.where(place % (4 if row == "Unequal spread" else 2), "control", "case")
-    clustering = Clustering("kmeans" if source == "simulated" else "lda", 2 if small else 4)
+    clustering = Clustering("lda", 2 if small else 4)
     return replace(data, metadata=data.metadata.assign(arm=arm)), clustering
 
 
@@ -84,8 +76,8 @@ def scores(experiment, scenario, arguments, clustering, seed):
     return {f"design/{name}": score for name, score in found.items()}
 
 
-def rates(source, row, repeats=REPEATS, seed=SEED):
-    data, clustering = samples(source, row)
+def rates(row, repeats=REPEATS, seed=SEED):
+    data, clustering = samples(row)
     grouping = Grouping(data.studies, data.table, clustering)
     experiment = grouped_experiment(data, ARMS, grouping, Plan(ROWS[row]))
     arguments = {"metadata": data.metadata, "subject": data.subject, "study": data.study, **ARMS}
@@ -94,11 +86,7 @@ def rates(source, row, repeats=REPEATS, seed=SEED):
 
 
 def cell(rate, name):
-    return (
-        ""
-        if np.isnan(rate[name])
-        else f"{rate[name]:.2f} ({rate[f'{name}_low']:.2f}–{rate[f'{name}_high']:.2f})"
-    )
+    return "" if np.isnan(rate[name]) else f"{rate[name]:.2f}"
 
 
 def table(measured, designs, name):
@@ -115,19 +103,6 @@ def table(measured, designs, name):
 
 
 def measure():
-    tables = {}
-    for source in ("real", "simulated"):
-        with parallel_config(n_jobs=-1):
-            measured = {row: rates(source, row) for row in ROWS}
-        fdr, power = (table(measured, DEFAULTS, name) for name in ("fdr", "power"))
-        tables[f"defaults-{source}"] = [
-            {"Scenario": a["Scenario"]}
-            | {
-                f"{title}: {name}": row[title]
-                for title in DEFAULTS.values()
-                for name, row in (("FDR", a), ("power", b))
-            }
-            for a, b in zip(fdr, power, strict=True)
-        ]
-        tables |= {f"{name}-{source}": table(measured, OTHERS, name) for name in ("fdr", "power")}
-    return tables
+    with parallel_config(n_jobs=-1):
+        measured = {row: rates(row) for row in ROWS}
+    return {f"ecotypes-{name}": table(measured, DESIGNS, name) for name in ("fdr", "power")}
