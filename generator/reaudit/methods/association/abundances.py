@@ -80,7 +80,7 @@ def log_depth(
 
 def _counted_depth(profiles: Profiles) -> Depth | None:
     depth = Depth.of(profiles)
-    return depth if depth and depth.counted.mean() > 0.5 else None
+    return depth if depth and depth.counted else None
 
 
 def _divisors(values: np.ndarray, scale: str) -> np.ndarray:
