@@ -107,7 +107,7 @@ crohns_common:
     Ruminococcus_B gnavus: s__Ruminococcus_gnavus
 
 crohns_core:
-  description: The same people, and the species that nine in ten of them carry.
+  description: The people of `crohns_common`, and the species that nine in ten of them carry.
   from: crohns_common
   min_prevalence: 0.9
 
@@ -317,7 +317,7 @@ overlapping_types:
     seed: 1
 
 overlapping_types_large:
-  description: Simulated. The same, with 1,200 people in each cohort.
+  description: Simulated. Three cohorts of 1,200 people, 20 species, two ecotypes that overlap, and no disease.
   simulate:
     model: cohorts
     subjects: 600
