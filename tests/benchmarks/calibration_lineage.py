@@ -197,7 +197,7 @@ SCENARIOS = [
     ("Mantel", "Planted; it is a gradient in space", 100, mantel_rates, {"follows": "gradient", "adapted": 30}),
     ("Mantel", "Planted; it follows both", 100, mantel_rates, {"follows": "both", "adapted": 30}),
     ("Median r", "Every environment follows both", 60, across_rates, {"follows": "both", **SMALL}),
-    ("Habitats", "Only one habitat's follows both", 60, across_rates, {"habitats": [{"follows": "both", **SMALL}, {"follows": "nothing", **SMALL}]}),
+    ("Habitats", "Only one habitat's follows both", 200, across_rates, {"habitats": [{"follows": "both", **SMALL}, {"follows": "nothing", **SMALL}]}),
     ("Habitats", "Planted in one habitat", 20, across_rates, {"habitats": [{"follows": "nothing", "adapted": 30, **SMALL}, {"follows": "nothing", **SMALL}]}),
     ("Genes", "A number drifts along the tree", 200, gene_rates, {"form": "drift"}),
     ("Genes", "The same, skewed", 200, gene_rates, {"form": "skewed"}),

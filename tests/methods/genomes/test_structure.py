@@ -90,9 +90,9 @@ def test_the_tail_of_a_quadratic_form_against_chi_squared(p):
     assert quadratic_form_p(stats.chi2.isf(p, 4) / 2, np.full(4, 0.5)) == pytest.approx(p, rel=0.03)
 
 
-def species_table(r, **columns):
-    blank = {"se": 0.1, "p": 0.5, "r_whitened": np.nan, "se_whitened": np.nan}
-    return pd.DataFrame({"r": r, "side": r} | blank | columns)
+def species_table(r, whitened=np.nan, **columns):
+    scores = {f"r_{s}": whitened for s in across.SCORES} | {f"se_{s}": 0.1 for s in across.SCORES}
+    return pd.DataFrame({"r": r, "side": r, "se": 0.1, "p": 0.5} | scores | columns)
 
 
 def test_the_median_against_scipy():
@@ -118,16 +118,12 @@ def test_the_weighted_mean_against_metafor(r):
 def test_groups_differ_only_if_they_also_do_once_structure_is_allowed_for():
     rng, group = np.random.default_rng(4), np.repeat(["gut", "soil"], [30, 20])
     r, noise = rng.normal(0.2 * (group == "soil"), 0.1), rng.normal(0, 0.1, 50)
-    real, reference = across.differences(
-        species_table(r, group=group, r_whitened=r, se_whitened=0.1), None
-    )
+    real, reference = across.differences(species_table(r, group=group, whitened=r), None)
     assert reference == "gut"
     assert real.loc["soil", "p"] == pytest.approx(
         stats.ttest_ind(r[30:], r[:30], equal_var=False).pvalue
     )
-    biased, _ = across.differences(
-        species_table(r, group=group, r_whitened=noise, se_whitened=0.1), None
-    )
+    biased, _ = across.differences(species_table(r, group=group, whitened=noise), None)
     assert biased.loc["soil", "p"] > 0.05
     assert biased.loc["soil", "ci_low"] == 0
     with pytest.raises(InputError, match="needs two"):

@@ -1,7 +1,7 @@
 """Mantel correlations over many species: their median, and how groups of species differ.
 
 Each function takes a row per species, with `r`, the `se` that chance alone gives it, and where a
-structure was allowed for, the same after whitening (`r_whitened`, `se_whitened`). `side` is
+structure was allowed for, the same for each of the `SCORES`, such as `r_close`. `side` is
 positive if r, or else that score, lies above the median of its null. Structure biases r in every
 species alike, so each test must pass both before and after whitening, and gives the larger p.
 """
@@ -15,6 +15,7 @@ from reaudit.methods.stats.inference import interval, q_values, two_sided_p
 from reaudit.methods.stats.nulls import agreeing
 
 FEWEST_SPECIES = 3
+SCORES = ("close", "broad")
 
 
 def median_r(tests: pd.DataFrame, alternative: str) -> dict[str, float]:
@@ -62,13 +63,12 @@ def differences(tests: pd.DataFrame, reference: str | None) -> tuple[pd.DataFram
             continue
         effect, se, df = _welch(own, base, "r", "se")
         p = float(two_sided_p(np.array(effect / se), df))
-        whitened = [group.dropna(subset="r_whitened") for group in (own, base)]
-        if min(map(len, whitened)) >= FEWEST_SPECIES:
-            check, check_se, check_df = _welch(
-                whitened[0], whitened[1], "r_whitened", "se_whitened"
-            )
-            same_way = check * effect > 0
-            p = max(p, float(two_sided_p(np.array(check / check_se), check_df)) if same_way else 1)
+        for score in SCORES:
+            first, second = (group.dropna(subset=f"r_{score}") for group in (own, base))
+            if min(len(first), len(second)) >= FEWEST_SPECIES:
+                gap, error, gap_df = _welch(first, second, f"r_{score}", f"se_{score}")
+                same_way = gap * effect > 0
+                p = max(p, float(two_sided_p(np.array(gap / error), gap_df)) if same_way else 1)
         ends = interval(np.array(effect), np.array(se), df)
         low, high = agreeing(float(ends[0]), float(ends[1]), p)
         rows[name] = {"effect": effect, "ci_low": low, "ci_high": high, "p": p}

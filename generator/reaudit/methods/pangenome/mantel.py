@@ -33,7 +33,7 @@ ALTERNATIVES = ("greater", "less", "two-sided")
 Source: TypeAlias = Distance | pd.DataFrame
 _TESTED = ["ci_low", "ci_high", "p"]
 _NAIVE = [*_TESTED, "p_permutation"]
-_FOR_SPECIES = ["se", "side", "r_whitened", "se_whitened"]
+_FOR_SPECIES = ["se", "side", *(f"{part}_{s}" for s in across.SCORES for part in ("r", "se"))]
 
 
 @dataclass(frozen=True)

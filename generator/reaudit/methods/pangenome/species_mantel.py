@@ -10,6 +10,7 @@ import pandas as pd
 from reaudit.errors import AnalysisError, under
 from reaudit.methods.design.units import codes, varies
 from reaudit.methods.pangenome import pairs, structure
+from reaudit.methods.pangenome.across import SCORES
 from reaudit.methods.pangenome.downsampling import downsampled
 from reaudit.methods.pangenome.species import ALL, generator
 from reaudit.methods.stats import mixed
@@ -239,8 +240,9 @@ class _Tester:
         row |= {"se": plain.se, "side": plain.r}
         if scores:
             sides = [0.5 - score.p("greater") for score in scores]
-            side = min(sides, key=abs) if sides[0] * sides[1] > 0 else 0
-            row |= {"r_whitened": scores[-1].r, "se_whitened": scores[-1].se, "side": side}
+            row["side"] = min(sides, key=abs) if sides[0] * sides[1] > 0 else 0
+            for name, score in zip(SCORES, scores, strict=True):
+                row |= {f"r_{name}": score.r, f"se_{name}": score.se}
         return row | {"naive": (*naive[:2], naive[2][settings.alternative], plain.p)}
 
     def follows(self) -> dict[str, tuple[float, float, bool]]:
