@@ -28,12 +28,13 @@ from reaudit.methods.stats.nulls import quadratic_form_p, skewed_p
 FEWEST_SITES = 10
 MOST_SITES = 500
 _MOST_AXES = 64
-_LEAST_NOISE = 0.01
+# A higher floor leaves a very smooth predictor under-whitened, and the test then rejects too often.
+_LEAST_NOISE = 0.001
 _TAIL = 1.5
 _ALL_BUT_ROUNDING = 0.999
 _NOTHING_LEFT = 1e-6
 # Ranges of the kernels, as quantiles of the distances.
-_RANGES = (0.05, 0.2, 0.6)
+_RANGES = (0.05, 0.15, 0.3, 0.5, 0.8)
 # Noise added to the response's covariance, as multiples of its variance. With none, the score rests
 # on close neighbours, and an inexact tree misleads it. With much, it rests on broad differences,
 # and a predictor that marks a few clades misleads it. So both scores must pass.
