@@ -61,7 +61,7 @@ def setting(level, seed):
 
 def calibrated(level, seed):
     plan, experiment, scored = setting(level, seed)
-    found = summarised(plan.runs(experiment, scored, 0.05), 0)
+    found = summarised(plan.runs(experiment, scored, 0.05), experiment)
     return (
         found.rates["fdr_low"],
         found.rates["fdr"],

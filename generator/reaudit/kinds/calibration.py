@@ -165,7 +165,15 @@ class Calibration(Kind):
         )
         facts = [fact] if found.rates["fdr"] >= 0 else []
         result = checked(
-            self.of, inputs, {}, _summary(found, n_repeats), {}, facts=facts, simulated=True
+            self.of,
+            inputs,
+            {},
+            _summary(found, n_repeats),
+            {},
+            facts=facts,
+            simulated=True,
+            n_samples=found.n_samples,
+            n_subjects=found.n_subjects,
         )
         notes = [
             f"{count} of the {n_repeats} repeats failed, and count as all false: {why.rstrip('.')}."

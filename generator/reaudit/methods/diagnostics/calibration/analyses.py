@@ -99,7 +99,7 @@ def measure(
         by_q = Calls(data.table.columns, calls.alpha, calls.words, "features", "q")
         default = partial(_default_test, data.metadata, arguments, by_q)
     runs = plan.runs(experiment, partial(_trial, analysis, calls, default), calls.alpha)
-    return summarised(runs, experiment.n_subjects)
+    return summarised(runs, experiment)
 
 
 def require_profiles_read(

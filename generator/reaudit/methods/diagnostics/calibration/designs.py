@@ -195,7 +195,7 @@ def compare_designs(of: DifferentialAbundance, plan: Plan) -> Calibration:
     runs = plan.runs(experiment, trial, given["alpha"], least=compared)
     planted = runs[plan.scenario]
     return replace(
-        summarised(runs, experiment.n_subjects),
+        summarised(runs, experiment),
         designs=table_of(planted, "design"),
         causes=table_of(planted, "cause"),
     )

@@ -58,7 +58,7 @@ class Calibration:
         default: The same for reaudit's default test, on the same datasets; empty if it did not run.
         scenarios: The analysis's rates by scenario, with its mean number of `discoveries`,
             `n_repeats` and `n_failed`.
-        n_subjects: The subjects whose profiles were dealt out.
+        n_samples: The profiles that were dealt out; `n_subjects` gave them.
         failures: Failed repeats, by reason.
         designs: From `calibration`, per design: `fdr` and `power`, the mean number of discoveries,
             and `n_tested`, the repeats in which it could test anything.
@@ -70,6 +70,7 @@ class Calibration:
     rates: Mapping[str, float]
     default: Mapping[str, float]
     scenarios: pd.DataFrame
+    n_samples: int
     n_subjects: int
     failures: Mapping[str, int]
     designs: pd.DataFrame | None = None
@@ -187,7 +188,7 @@ def _note(journal: Path | None, item: tuple[str, int], run: Run) -> None:
             file.write("\n" + json.dumps([*item, {k: [*map(float, s)] for k, s in run.items()}]))
 
 
-def summarised(runs: Mapping[str, Sequence[Run]], n_subjects: int) -> Calibration:
+def summarised(runs: Mapping[str, Sequence[Run]], experiment: Experiment) -> Calibration:
     failures = [run for own in runs.values() for run in own if isinstance(run, Failure)]
     if len(failures) == sum(map(len, runs.values())):
         raise AnalysisError(
@@ -207,7 +208,8 @@ def summarised(runs: Mapping[str, Sequence[Run]], n_subjects: int) -> Calibratio
         _worst(own),
         _worst(default) if default["n_tested"].any() else {},
         scenarios.rename_axis("scenario"),
-        n_subjects,
+        int(experiment.eligible.sum()),
+        experiment.n_subjects,
         dict(sorted(Counter(failure.reason for failure in failures).items())),
     )
 
