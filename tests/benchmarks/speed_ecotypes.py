@@ -3,11 +3,9 @@
 import os
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from reaudit import methods
-from reaudit.methods.abundance.meta import study_effects
 from reaudit.methods.clustering.clustering import Clustering
 from reaudit.methods.clustering.lda import as_counts
 from reaudit.methods.stats.transforms import clr
@@ -67,20 +65,6 @@ def subject_means(data):
     return data.table.groupby(data.subjects).mean(), data.metadata.groupby(data.subjects).first()
 
 
-def scipy_permutations(data):
-    """An unstratified test of mean differences, scaled from 100 draws to the same number of draws."""
-    means, people = subject_means(data)
-    values, case = np.log(means.to_numpy() + 1e-5), (people["diagnosis"] == "case").to_numpy()
-    arms, draws = (values[case], values[~case]), 2 * means.shape[1] / 0.05
-
-    def difference(a, b, axis):
-        return a.mean(axis=axis) - b.mean(axis=axis)
-
-    return (
-        timed(stats.permutation_test, arms, difference, n_resamples=100, batch=4)[0] * draws / 100
-    )
-
-
 def scipy_ranks(data):
     """The pooled test and the test on subjects, which are what `mann_whitney` reports."""
 
@@ -100,10 +84,11 @@ def linda(data):
 
 def metafor(data):
     """Pooling alone: it is handed each study's effects and variances."""
-    comparison = contrast(data, method="inverse_variance").comparison
-    effects, variances = study_effects(comparison.cells(comparison.slots(), 0))
+    studies = contrast(data, method="inverse_variance").by_study(data.table.columns)
+    errors = (studies["ci_high"] - studies["ci_low"]) / (2 * stats.norm.ppf(0.975))
+    effects, variances = (own.unstack("feature") for own in (studies["effect"], errors**2))
     code = 'for (i in seq_along(y)) try(metafor::rma(y[[i]], v[[i]], method="DL"), silent=TRUE)'
-    return in_r("metafor", code, y=pd.DataFrame(effects), v=pd.DataFrame(variances))
+    return in_r("metafor", code, y=effects, v=variances)
 
 
 def clusterboot(data):
@@ -128,7 +113,7 @@ JOBS = {
         sklearn_lda,
         1,
     ),
-    "permutation": (None, lambda d, _: contrast(d), "SciPy", scipy_permutations, 1),
+    "two_part": (None, lambda d, _: contrast(d), "MicrobiomeStat", linda, 1),
     "mann_whitney": (
         None,
         lambda d, _: contrast(d, method="mann_whitney"),
