@@ -22,17 +22,19 @@ nav:
   - Manual:
       - Tutorial: tutorial.md
       - Tutorial for scripts: script-tutorial.md
-      - writing.md
-      - figures.md
-      - audit.md
-      - hidden-design.md
+      - Findings:
+          - writing.md
+          - figures.md
+          - audit.md
+          - hidden-design.md
       - Data:
           - data.md
           - formats.md
       - Methods:
-          - community.md
+          - designs.md
           - contrasts.md
           - leakage.md
+          - community.md
           - columns.md
           - genomes.md
           - prediction.md
