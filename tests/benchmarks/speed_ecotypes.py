@@ -2,7 +2,6 @@
 
 import os
 
-import numpy as np
 from scipy import stats
 
 from reaudit import methods
