@@ -15,6 +15,7 @@ theme:
 plugins: [search, reaudit]
 markdown_extensions:
   - toc: {permalink: true}
+  - md_in_html
   - pymdownx.superfences
 hooks: [generator/manual.py]
 nav:
