@@ -97,7 +97,7 @@ SCENARIOS = [
     ("partial_mantel", "Linked genes", False, 200, mantel, {"linked": 10}),
     ("partial_mantel", "Shared sites", False, 200, mantel, {"per_site": 3, "local": 0.3}),
     ("partial_mantel", "Environment follows the tree", False, 200, mantel, {"environment": "phylogeny"}),
-    ("partial_mantel", "Environment and genes follow geography", False, 200, mantel, {"environment": "geography", "local": 0.3}),
+    ("partial_mantel", "Environment and genes follow geography", False, 1000, mantel, {"environment": "geography", "local": 0.3}),
     ("partial_mantel", "Adapted genes", True, 100, mantel, {"adapted": 0.2}),
     ("category_enrichment", "Neutral tree", False, 150, categories, {}),
     ("category_enrichment", "Linked genes", False, 150, categories, {"linked": 10}),

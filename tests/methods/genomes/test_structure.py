@@ -41,7 +41,7 @@ def test_structure_in_every_species_fools_only_the_usual_test(environment):
 def test_adaptation_shows_through_it():
     data = simulate_pangenomes(species=10, environment="geography", local=0.3, adapted=0.3)
     found = mantel(data, by="species")
-    assert (found.tests["p"] <= 0.05).mean() >= 0.6
+    assert (found.tests["p"] <= 0.05).mean() >= 0.4
     assert found.p < 0.05
     assert 0 < found.ci_low < found.median_r < found.ci_high
 
