@@ -37,6 +37,12 @@ def detectable(trial: Trial) -> str | None:
     """The effect that the first test to find nothing would usually have found, as a sentence."""
     fruitless = list(_fruitless(trial))
     for cells in fruitless:
+        if any(cell.record.values.get("follows") for cell in cells[:1]):
+            # The interval is that of r alone, and the test that allows for structure is stricter.
+            return (
+                "Its test allows for phylogeny or geography, and may have missed even a large "
+                "effect that follows them."
+            )
         errors = [error for cell in cells if (error := _standard_error(cell, trial.catalogue))]
         if not errors or (test := cells[0].test) is None:
             continue
