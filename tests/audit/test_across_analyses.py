@@ -121,3 +121,16 @@ def test_opposite_results_open_a_tension(lab, second, opposed):
         for name, t in lab.results()["tensions"].items()
     }
     assert found == ({"opposite-first-second": (["f/up"], True)} if opposed else {})
+
+
+@pytest.mark.parametrize(("affected", "fires"), [(0.9, True), (0.1, False)])
+def test_a_screen_that_calls_most_features_is_cautioned(lab, affected, fires):
+    model = f"model: cohorts, features: 120, effect: 3, affected: {affected}"
+    lab.write("findings/datasets.yml", f"demo: {{simulate: {{{model}}}}}")
+    lab.finding(f"""
+        analyses:
+          a: {{{TEST}, data: demo}}
+        claims:
+          c: {{text: t, holds_if: a.n_significant > 0}}
+    """)
+    assert ("uncalibrated" in rules(lab.claims()["c"])) == fires

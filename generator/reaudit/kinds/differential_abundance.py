@@ -204,7 +204,14 @@ class DifferentialAbundance(OnOutcome):
     ) -> Iterator[Fact]:
         yield from pooled_facts(found.comparison.design)
         compared = data.only(found.comparison.samples)
-        yield Procedure(about=SOUND, scale=found.comparison.settings.tested_scale)
+        # A typed list may well be all affected, and a table of 0 and 1 has no scale.
+        screened = self.features is None and not found.comparison.profiles.binary
+        yield Procedure(
+            about=SOUND,
+            scale=found.comparison.settings.tested_scale,
+            n_called=found.n_significant or 0,
+            n_tests=found.n_tests if screened else 0,
+        )
         yield from chosen(
             [*SOUND, *_NAIVE], "The list of features", self.chosen_from, compared, inputs
         )

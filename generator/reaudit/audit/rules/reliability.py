@@ -19,6 +19,7 @@ _PARTIAL_REPAIRS = {
     "held_out": "Groups from held-out features still depend on the outcome, through the other features.",
     "outcome_blind": "Outcome-blind groups alone find false effects when cases favour one ecotype.",
 }
+MANY_FEATURES = 100
 
 
 @rule("unstable", "cautions", GroupsResampled)
@@ -72,6 +73,21 @@ def compositional_scale(fact: Procedure) -> Fault | None:
         "On the CLR scale, a change in some features shifts all the others, and even a "
         "feature that is absent everywhere can look changed.",
         "Confirm the result with the default method and scale.",
+    )
+
+
+@rule("uncalibrated", "cautions", Procedure)
+def most_features_differ(fact: Procedure) -> Fault | None:
+    if (
+        fact.scale != "median_ratio"
+        or fact.n_tests < MANY_FEATURES
+        or 2 * fact.n_called <= fact.n_tests
+    ):
+        return None
+    return Fault(
+        f"The scale assumes that most features are unaffected, but {fact.n_called:,} of "
+        f"{fact.n_tests:,} tests are significant, so which way a feature moves is uncertain.",
+        "Confirm the directions with absolute abundances, or word the claim as relative.",
     )
 
 

@@ -31,9 +31,11 @@ class FeatureResampled(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Procedure(Fact):
-    """The scale on which features were tested."""
+    """The scale on which features were tested. `n_called` of the `n_tests` on it were significant."""
 
     scale: str
+    n_called: int = 0
+    n_tests: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
