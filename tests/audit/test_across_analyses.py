@@ -123,7 +123,7 @@ def test_opposite_results_open_a_tension(lab, second, opposed):
     assert found == ({"opposite-first-second": (["f/up"], True)} if opposed else {})
 
 
-@pytest.mark.parametrize(("affected", "fires"), [(0.9, True), (0.1, False)])
+@pytest.mark.parametrize(("affected", "fires"), [(0.7, True), (0.1, False)])
 def test_a_screen_that_calls_most_features_is_cautioned(lab, affected, fires):
     model = f"model: cohorts, features: 120, effect: 3, affected: {affected}"
     lab.write("findings/datasets.yml", f"demo: {{simulate: {{{model}}}}}")
