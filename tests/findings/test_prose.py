@@ -31,4 +31,5 @@ def test_indented_text_in_a_list_or_admonition_is_filled(lab):
 def test_a_rounded_p_value_never_prints_as_zero(lab):
     lab.finding(f"analyses:\n  {ACROSS}", "p = {{ round(min(across.features.p), 2) }}.")
     lab.cli("run")
-    assert "p = 0.0002." in lab.read("build/f/report.md")
+    smallest = min(row["p"] for row in lab.values("across")["features"].values())
+    assert smallest < 1e-10 and f"p = {smallest:.1e}." in lab.read("build/f/report.md")

@@ -9,7 +9,9 @@ import yaml
 from reaudit.kinds import kind
 
 # Ids and rare levels hold "zq", and single people's values start with these digits.
-MARKS = re.compile(r"(?i:zq[a-z]+\d*)|\b(?:8,?675|7,?311|7,?422|7,?533|7,?367)(?!\d)|0\.4242")
+MARKS = re.compile(
+    r"(?i:zq[a-z]+\d*)|(?<!0\.)\b(?:8,?675|7,?311|7,?422|7,?533|7,?367)(?!\d)|0\.4242"
+)
 FEATURES = [f"taxon_{letter}" for letter in "abcdefghijkl"]
 CASES, CONTROLS = {"dx": "ill"}, {"dx": "well"}
 LONE = {"who": "zqwho00"}

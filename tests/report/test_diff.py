@@ -90,7 +90,11 @@ def test_a_threshold_in_let_is_part_of_the_criterion(lab):
 
 def test_software_is_the_cause_when_nothing_else_is(published):
     shutil.copytree(published.root / "build", published.root / "old")
-    published.edit("old/f/results.json", '"n_tests": 30', '"n_tests": 29')
+    published.edit(
+        "old/f/results.json",
+        '"n_samples": 40, "n_subjects": 40',
+        '"n_samples": 39, "n_subjects": 40',
+    )
     published.edit("old/f/provenance.json", '"numpy": "', '"numpy": "0.')
     [change] = diff(published, "old")["analyses"]
     assert causes(change) == ["software"]

@@ -124,7 +124,7 @@ def test_a_write_that_the_system_cuts_short(ran):
         [sys.executable, "-B", "-c", capped, "run"], cwd=ran.root, capture_output=True, text=True
     )
     assert (done.returncode, ran.built()) == (1, before)
-    assert done.stderr.startswith("cannot write")
+    assert done.stderr.splitlines()[-1].startswith("cannot write")
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def test_repeats_outlive_a_worker(tmp_path):
 def test_an_analysis_that_always_kills_its_worker_fails_alone(monkeypatch, tmp_path):
     monkeypatch.setattr(compute.repeats, "_MOST_DEATHS", 1)
     inputs = Inputs(tmp_path, {}, {})
-    tasks = [compute._Task(name, "", Fatal(dies=name == "a"), inputs) for name in "ab"]
+    tasks = [compute._Task(name, "", Fatal(dies=name == "a"), inputs, ()) for name in "ab"]
     outcomes = dict(compute._run_all(tasks, 2, None))
     assert "worker process died" in outcomes["a"].failure
     assert outcomes["b"].record.values == {"n": 1}

@@ -86,7 +86,7 @@ def test_hmp2_overlaps_ibd_whatever_its_ids_until_those_subjects_are_excluded(la
     claims, overlap = lab.claims(), lab.values("all_")["overlap"]
     assert claims["all"]["status"] == "compromised"
     assert "validation-overlap" in rules(claims["all"])
-    assert rules(claims["new"]) == {"undeclared-design"}  # its clinical sites
+    assert rules(claims["new"]) == {"untested"}  # its criterion is true of any data
     assert overlap["n_shared"] >= (44 if "subject" in renamed else 48)
     assert (overlap["by_id"] == 0) == ("subject" in renamed)
 

@@ -35,7 +35,7 @@ def test_noise_fools_common_practice_alone(noise, options):
     runs = [fit(simulate_predictors(**noise, seed=seed), **options) for seed in range(8)]
     assert np.mean([run.naive.auc for run in runs]) > 0.7
     assert np.mean([run.auc for run in runs]) == pytest.approx(0.5, abs=0.08)
-    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 13
+    assert sum(run.ci_low < 0.5 < run.ci_high for run in runs) >= 7
 
 
 @pytest.mark.parametrize("classes", [2, 3])
