@@ -15,11 +15,14 @@ COUNT = "count: {kind: python, call: 'ours:count', inputs: {data: mice}}"
 CLAIM = "c: {text: '{{ count.n }} mice', holds_if: count.n > 11}"
 SCRIPT = """
 import pandas as pd
+SUCCESSOR = 'text: "{{ a.n }} mice.", holds_if: a.n > 0'
+
 
 def count(data):
     tests = pd.DataFrame({"q": [0.4321, 0.9]}, index=["first", "second"])
     return {"n": len(data.table), "spare": 7654, "tests": tests}
 """
+SUCCESSOR = "text: '{{ count.n }} mice', holds_if: count.n > 11"
 STANDING = ("supported", "provisional")
 
 
@@ -308,3 +311,14 @@ def test_a_result_deleted_without_the_data_comes_back_from_git(mice):
     declare(mice)
     mice.cli("run")
     assert mice.built() == before
+
+
+def test_committing_a_claim_that_is_already_superseded_changes_nothing(mice):
+    mice.edit(
+        "findings/f.md",
+        "claims:\n",
+        f"claims:\n  newer: {{{SUCCESSOR}, supersedes: older}}\n  older: {{{SUCCESSOR}}}\n",
+    )
+    commit(mice)
+    mice.cli("run")
+    assert not git(mice, "status", "--short")

@@ -261,7 +261,7 @@ def qualifiers(claim: dict[str, Any]) -> list[str]:
     holds = {
         "negative result": is_negative(claim),
         "descriptive": claim.get("descriptive") and "descriptive" not in word,
-        "about the method": claim["about"],
+        "about the method": claim["about"] and "about the method" not in word,
         "simulated data": claim["simulated"],
         "error rate measured": claim.get("error_rate_measured"),
     }

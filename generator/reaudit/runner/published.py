@@ -47,7 +47,9 @@ class Published:
             is_live = (
                 _PLACEHOLDER.search(claim["text"]) if claim["retracted"] else claim["superseded_by"]
             )
-            if is_live and (earlier := self._last_words(name, claim)):
+            if is_live:
+                # One that was never committed is detached too, or its first commit would change it.
+                earlier = self._last_words(name, claim) or claim
                 parts = [self._detached(part) for part in earlier["parts"]]
                 claim |= {"parts": parts, "text": plain_text(parts)}
         return documents
