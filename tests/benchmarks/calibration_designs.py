@@ -162,7 +162,7 @@ def measure():
         by_own_design = fdr.groupby(level=0).mean().dropna()
         methods.append(
             {
-                "Method": f"`{method}`",
+                "Method": method,
                 "Cells refused": f"{(cells[method, 'refused'] == 1).sum()} of {len(cells)}",
             }
             | {title: f"{fdr.xs(name, level=1).mean():.3f}" for name, title in titles.items()}

@@ -164,7 +164,7 @@ def real_labels():
     table, groups = crohns()
     rows = (groups["group"] != "UC").to_numpy()
     shotgun = confirmed(
-        "`crohns`",
+        "crohns",
         table.to_numpy()[rows],
         (groups["group"] == "CD").to_numpy()[rows],
         groups["cohort"][rows],
@@ -180,7 +180,7 @@ def real_labels():
     return [
         shotgun,
         confirmed(
-            "`ibd_16s`",
+            "ibd_16s",
             table.loc[people.index].to_numpy(float),
             (people["disease"] == "CD").to_numpy(),
             people["dataset_name"],
