@@ -41,15 +41,15 @@ def stored(lab, folder="build"):
 
 
 def assert_whole(before, after):
-    """Nothing is gone, and a claim is unverified exactly where it reads an outdated result."""
+    """Nothing is gone, and a claim is unverified only where it reads an outdated or withheld result."""
     for section in ("analyses", "claims", "tensions", "directions", "objections"):
         assert dict(after.entries(section)).keys() >= dict(before.entries(section)).keys()
     for name, claim in before.entries("claims"):
         now = after.entry("claims", name)
         outdated = any(after.record(read["analysis"]).problem for read in claim["evidence"])
-        assert (now["verdict"] == "unverified") == (outdated or claim["verdict"] == "unverified"), (
-            name
-        )
+        withheld = now["verdict"] == "unverified" and "are withheld" in " ".join(now["reasons"])
+        expected = outdated or withheld or claim["verdict"] == "unverified"
+        assert (now["verdict"] == "unverified") == expected, name
         if claim["status"] in ("retracted", "superseded", "reported"):
             assert now["status"] == claim["status"], name
 

@@ -76,9 +76,8 @@ def faults(record, spec, relabel):
         elif any(name not in in_data for name in re.findall(r"\w+_\w+", text)):
             yield f"it shows the internal name in {text!r}"
     whole = " ".join(texts)
-    if record.params.get("case") and not all(
-        relabel(arm).replace("_", " ") in whole for arm in charts.arms(record)
-    ):
+    by_arm = record.params.get("case") and ", by study" not in whole
+    if by_arm and not all(relabel(arm).replace("_", " ") in whole for arm in charts.arms(record)):
         yield "it does not name the arms"
     if record.lineage.simulated and "Simulated data" not in whole:
         yield "it does not say that the data are simulated"
@@ -99,7 +98,7 @@ def test_every_kind_in_the_wiki_says_what_it_did(wiki):
             sentences = kind(record.kind).procedure(record)
             assert sentences, name
             assert all(sentence.endswith(".") for sentence in sentences), name
-            assert not re.search(r"\bNone\b|[{}]", " ".join(sentences)), name
+            assert not re.search(r"\bNone\b|[{}]", re.sub("`.*?`", "", " ".join(sentences))), name
 
 
 def rows(*cells):

@@ -1,6 +1,9 @@
 """The kind `replication`."""
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -18,13 +21,16 @@ from reaudit.results.facts.design import Grouped, WithinStudies
 from reaudit.results.facts.reliability import Procedure
 from reaudit.results.records import Record, Result
 
+if TYPE_CHECKING:
+    from reaudit.data.dataset import Dataset
+
 _RETESTS = [(name,) for name in ("features", "n_replicated", "sign_agreement", "chance", "p")]
 
 
 class Replication(OnData):
     """Project groups onto another dataset, and test the discoveries again there."""
 
-    version = 2
+    version = 3
     of: TestOrEcotypesName = Field(
         description="The `ecotypes` or `differential_abundance` analysis to replicate."
     )
@@ -83,7 +89,7 @@ class Replication(OnData):
             test, table = effects.test, effects.features
             used, retested = data.only(test.comparison.samples), int(table["p"].count())
             outcome = test.comparison.design.outcome
-            discovery = discovery.only(upstream.private["samples"])
+            discovery = _with_other_visits(discovery, upstream.private["samples"])
             values |= {
                 name: getattr(effects, name)
                 for name in ("features", "sign_agreement", "chance", "p", "n_matched")
@@ -120,7 +126,9 @@ class Replication(OnData):
                 if isinstance(fact, Grouped)
             ]
             facts.append(Procedure(about=_RETESTS, scale=test.comparison.settings.tested_scale))
-        overlap = validated([*_RETESTS, ("projection",)], used, discovery)
+        overlap = validated(
+            [*_RETESTS, ("projection",)], _with_other_visits(data, used.table.index), discovery
+        )
         values["overlap"] = {
             name: getattr(overlap, name)
             for name in ("n_subjects", "n_shared", "by_id", "by_profile")
@@ -198,6 +206,11 @@ class Replication(OnData):
                 caption="The new samples were assigned by the original model, which was not refitted.",
             ),
         )
+
+
+def _with_other_visits(data: Dataset, samples: Iterable[str]) -> Dataset:
+    """Every sample of these samples' subjects. One that no test used can still show who is shared."""
+    return data.only(data.table.index[data.subjects.isin(data.subjects[list(samples)])])
 
 
 KIND = Replication
