@@ -173,3 +173,11 @@ def test_lowered_features_do_not_pass_for_a_deeper_library():
     found = differential_abundance(pd.DataFrame(shares), metadata, **ARMS).features["q"] < 0.05
     assert found[:40].all()
     assert found[40:].sum() <= 6
+
+
+def test_wider_spread_of_a_skewed_feature_is_not_a_difference():
+    rng, case = np.random.default_rng(1), np.arange(1200) < 300
+    logs = rng.exponential(size=(1200, 120)) - 1
+    logs[np.ix_(case, np.arange(120) < 30)] *= 2
+    metadata = pd.DataFrame({"diagnosis": np.where(case, "case", "control")})
+    assert differential_abundance(pd.DataFrame(np.exp(logs)), metadata, **ARMS).n_significant <= 2

@@ -12,10 +12,13 @@ import numpy as np
 
 from reaudit.methods.abundance.profiles import Scaled
 from reaudit.methods.design.design import Design
-from reaudit.methods.stats.inference import interval, ratio
+from reaudit.methods.stats.inference import interval, normal_deviate, ratio
 from reaudit.methods.stats.model import Fit, Model
 
 _LEAST_DF = 2
+_WIDER = (
+    1.4  # the ratio of Welch's variance to Student's, which grows with the smaller arm's spread
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,11 @@ class Parts:
     def tested_abundance(self) -> tuple[Fit, np.ndarray]:
         """With its z. It is dealt among carriers alone, so it is independent of presence's."""
         fit, scores = self.model.fit_and_test(self.logs.T, self.weights.T, ranked=True)
-        return fit, scores.z
+        # Wider spread alone moves the ranks of a skewed feature, so then its mean must differ too.
+        wider, z = np.flatnonzero(fit.robust > _WIDER * fit.plain), scores.z
+        of_mean = normal_deviate(ratio(fit.effect, fit.se)[wider], fit.df[wider])
+        z[wider] = np.clip(z[wider], np.minimum(of_mean, 0), np.maximum(of_mean, 0))
+        return fit, z
 
     def together(self, features: np.ndarray) -> Fit:
         """The effect on some features as a whole: on how many a unit carries, and how much of each.
