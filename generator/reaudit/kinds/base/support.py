@@ -16,7 +16,7 @@ def support_facts(design: Design, about: Sequence[ValuePath], unit: str) -> Iter
     """The smallest arm and the heaviest study. `unit` is the plural for what counts as independent."""
     import numpy as np
 
-    from reaudit.methods.design.adjustment import centred
+    from reaudit.methods.stats.transforms import centred
 
     if design.outcome is None:
         return

@@ -11,7 +11,7 @@ from reaudit.errors import AnalysisError, InputError, require_choice, under
 from reaudit.methods.association.abundances import log_depth, scaled_columns
 from reaudit.methods.association.columns import aligned_columns, as_numbers, names_in
 from reaudit.methods.association.parameters import ColumnScale, CorrelationBound
-from reaudit.methods.design.adjustment import Adjustment, centred
+from reaudit.methods.design.adjustment import Adjustment
 from reaudit.methods.design.alignment import Columns
 from reaudit.methods.design.design import Design
 from reaudit.methods.design.exclusions import design_of
@@ -22,6 +22,7 @@ from reaudit.methods.stats.distances import Distance
 from reaudit.methods.stats.inference import equivalence_p, two_sided_p
 from reaudit.methods.stats.model import Model
 from reaudit.methods.stats.nulls import agreeing
+from reaudit.methods.stats.transforms import centred
 
 # Beyond these, the skewness and kurtosis of r under shuffling make the t test's tail too thin.
 _MOST_SKEWNESS, _MOST_KURTOSIS = 0.05, 0.1

@@ -4,14 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from reaudit.methods.design.design import Design
-
-
-def centred(values: np.ndarray, stratum: np.ndarray) -> np.ndarray:
-    """Less the mean of each stratum. `stratum` is sorted."""
-    if not values.size:
-        return values
-    _, starts, owner, sizes = np.unique(stratum, True, True, True)
-    return values - (np.add.reduceat(values, starts).T / sizes).T[owner]
+from reaudit.methods.stats.transforms import centred
 
 
 def basis_of(columns: np.ndarray, before: np.ndarray) -> np.ndarray:

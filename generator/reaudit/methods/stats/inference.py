@@ -21,17 +21,6 @@ def permutation_p(hits: np.ndarray | int, draws: np.ndarray | int) -> np.ndarray
     return (np.asarray(hits) + 1) / (np.asarray(draws) + 1)
 
 
-def shuffled(
-    values: np.ndarray, strata: np.ndarray, draws: int, rng: np.random.Generator
-) -> np.ndarray:
-    """`draws` permutations of `values` within strata, one to a row."""
-    rows = np.tile(values, (draws, 1))
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
-        rows[:, members] = rng.permuted(rows[:, members], axis=1)
-    return rows
-
-
 def draws_needed(tests: int, alpha: float) -> int:
     """The fewest permutations with which one true effect among `tests` survives correction."""
     return math.ceil(2 * tests / alpha)

@@ -8,6 +8,7 @@ from scipy import special
 
 from reaudit.methods.stats import kernels
 from reaudit.methods.stats.inference import equivalence_p, interval, ratio, two_sided_p
+from reaudit.methods.stats.transforms import centred
 
 _ATOMS_PER_SD = 4
 _NORMAL_QUANTILES = special.ndtri((np.arange(8191) + 0.5) / 8191)
@@ -112,7 +113,10 @@ class Model:
     @cached_property
     def residual_exposure(self) -> np.ndarray:
         """The exposure, less what strata and covariates explain."""
-        exposure, covariates = self._centred(self.exposure), self._centred(self._covariates.T)
+        exposure, covariates = (
+            centred(self.exposure, self.stratum),
+            centred(self._covariates.T, self.stratum),
+        )
         if not covariates.size:
             return exposure
         return exposure - covariates @ np.linalg.lstsq(covariates, exposure, rcond=1e-9)[0]
@@ -121,15 +125,15 @@ class Model:
     def estimable(self) -> bool:
         """False where strata and covariates determine the exposure."""
         left = (self.residual_exposure**2).sum()
-        return bool(left > 1e-9 * (self._centred(self.exposure) ** 2).sum())
+        return bool(left > 1e-9 * (centred(self.exposure, self.stratum) ** 2).sum())
 
     @property
     def df(self) -> int:
         """The residual degrees of freedom of a feature that every unit has."""
         informative = np.isin(
-            self.stratum, self.stratum[np.abs(self._centred(self.exposure)) > 1e-12]
+            self.stratum, self.stratum[np.abs(centred(self.exposure, self.stratum)) > 1e-12]
         )
-        covariates = self._centred(self._covariates.T)
+        covariates = centred(self._covariates.T, self.stratum)
         rank = np.linalg.matrix_rank(covariates[informative]) if covariates.size else 0
         return int(informative.sum() - len(np.unique(self.stratum[informative])) - rank - 1)
 
@@ -176,7 +180,7 @@ class Model:
     @cached_property
     def _atoms(self) -> np.ndarray:
         """A continuous exposure's standardised residuals, as some values and their shares."""
-        residuals = self.residual_exposure[np.abs(self._centred(self.exposure)) > 0]
+        residuals = self.residual_exposure[np.abs(centred(self.exposure, self.stratum)) > 0]
         if self.binary:
             return np.empty((2, 0))
         if not residuals.any():
@@ -185,9 +189,3 @@ class Model:
         shares = np.bincount(bins[1]) / len(residuals)
         atoms = np.bincount(bins[1], residuals - residuals.mean()) / np.bincount(bins[1])
         return np.array([atoms / np.sqrt(shares @ atoms**2), shares])
-
-    def _centred(self, values: np.ndarray) -> np.ndarray:
-        if not values.size:
-            return values
-        _, starts, owner, sizes = np.unique(self.stratum, True, True, True)
-        return values - (np.add.reduceat(values, starts).T / sizes).T[owner]

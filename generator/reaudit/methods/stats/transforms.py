@@ -30,3 +30,11 @@ def row_medians(values: np.ndarray) -> np.ndarray:
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
     rows = np.arange(len(values))
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
+
+
+def centred(values: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """Less the mean of each stratum. `stratum` is sorted."""
+    if not values.size:
+        return values
+    _, starts, owner, sizes = np.unique(stratum, True, True, True)
+    return values - (np.add.reduceat(values, starts).T / sizes).T[owner]
